@@ -1,0 +1,1 @@
+"""The shipped YAML configs, usable by name: `--config ctl`."""

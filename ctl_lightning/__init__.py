@@ -1,0 +1,18 @@
+"""Text classifiers that keep working when the shortcuts in their training data stop holding."""
+
+from typing import TYPE_CHECKING
+
+from ctl_lightning.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from ctl_lightning.core.errors import UserError as UserError
+    from ctl_lightning.core.examples import Example as Example
+
+# The public names, each with its module. They load on first use, so importing the package stays quick.
+_PUBLIC = {
+    "Example": "ctl_lightning.core.examples",
+    "UserError": "ctl_lightning.core.errors",
+}
+
+__all__ = sorted(_PUBLIC)
+__getattr__ = lazy_names(__name__, _PUBLIC)

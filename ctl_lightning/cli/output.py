@@ -1,0 +1,36 @@
+"""Sends our notes to standard error, and keeps the libraries' chatter out of it."""
+
+import logging
+import os
+import sys
+
+from ctl_lightning.core.console import log
+
+# Set before the libraries load, since that is when they read them. A user's own setting wins.
+_QUIET_LIBRARIES = {
+    "TRANSFORMERS_VERBOSITY": "error",
+    "TRANSFORMERS_NO_ADVISORY_WARNINGS": "1",
+    "DATASETS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    "WANDB_SILENT": "true",
+}
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        line = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if "tqdm" in sys.modules:
+            sys.modules["tqdm"].tqdm.write(line, file=sys.stderr)  # goes above a running bar
+        else:
+            print(line, file=sys.stderr)
+
+
+def show_notes() -> None:
+    for name, value in _QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    if not any(isinstance(handler, _Notes) for handler in log.handlers):
+        log.addHandler(_Notes())
+    is_first_process = all(
+        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID")
+    )
+    log.setLevel(logging.INFO if is_first_process else logging.ERROR)

@@ -1,0 +1,1 @@
+"""What every other layer stands on. Private, and free of torch."""

@@ -1,0 +1,1 @@
+"""Starting, continuing, loading and scoring runs. Private."""

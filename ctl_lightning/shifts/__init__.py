@@ -1,0 +1,1 @@
+"""Simulated shifts: pure functions from examples and a seed to examples. Private."""
