@@ -1,0 +1,114 @@
+"""Tokenised examples, and the batches that are cut from them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ctl_lightning.core.examples import Example
+
+NO_GROUP = -1
+
+
+class Inputs(dict[str, Tensor]):
+    """An encoder's keyword arguments, padded on the right.
+
+    The lengths stay on the host, so that laying a batch out never waits for a GPU.
+    """
+
+    lengths: list[int] | None = None
+
+    def to(self, device: torch.device) -> "Inputs":
+        moved = Inputs(
+            {name: tensor.to(device, non_blocking=device.type == "cuda") for name, tensor in self.items()}
+        )
+        moved.lengths = self.lengths
+        return moved
+
+
+class Batch(NamedTuple):
+    """This device's part of one step.
+
+    Attributes:
+        inputs: `input_ids`, `attention_mask` and, for pairs, `token_type_ids`.
+        label: Positions in the method's `labels`.
+        index: Each example's row in its split: the same in every epoch, on every device and after a resume.
+        group: Positions in the split's `group_names`, or -1 where the group is not known.
+        total: The number of examples in this step on all devices together.
+    """
+
+    inputs: Inputs
+    label: Tensor
+    index: Tensor  # type: ignore[assignment]
+    group: Tensor
+    total: int
+
+    def to(self, device: torch.device) -> "Batch":
+        label, index, group = (
+            tensor.to(device, non_blocking=device.type == "cuda")
+            for tensor in (self.label, self.index, self.group)
+        )
+        return Batch(self.inputs.to(device), label, index, group, self.total)
+
+
+class Tokens:
+    """The token ids of many texts, end to end, so that they are tokenised once and padded on demand."""
+
+    def __init__(self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray, pad_id: int) -> None:
+        self.lengths = lengths
+        self._ids, self._types, self._pad_id = ids, types, pad_id
+        self._starts = np.cumsum(lengths) - lengths
+
+    def inputs(self, rows: np.ndarray) -> Inputs:
+        lengths = self.lengths[rows]
+        columns = np.arange(lengths.max())
+        real = columns < lengths[:, None]
+        places = (self._starts[rows, None] + columns) * real
+        arrays = {"input_ids": np.where(real, self._ids[places], self._pad_id), "attention_mask": real}
+        if self._types is not None:
+            arrays["token_type_ids"] = self._types[places] * real
+        inputs = Inputs({name: torch.from_numpy(array.astype(np.int64)) for name, array in arrays.items()})
+        inputs.lengths = lengths.tolist()
+        return inputs
+
+    def batches_by_length(self, rows: np.ndarray, batch_size: int) -> list[np.ndarray]:
+        """`rows` in batches of like length. The longest come first, so a lack of memory shows at once."""
+        ordered = rows[np.argsort(-self.lengths[rows], kind="stable")]
+        return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
+
+
+class Split:
+    """A tokenised split, such as a method's `train_set`.
+
+    Attributes:
+        examples: The raw examples, in the order of `Batch.index`.
+        labels: Each example's class, on the CPU.
+        groups: Each example's group, or -1.
+        group_names: What the numbers in `groups` stand for.
+    """
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        tokens: Tokens,
+        label_names: Sequence[str],
+        group_names: Sequence[str],
+    ) -> None:
+        self.examples = examples
+        self.tokens = tokens
+        self.group_names = list(group_names)
+        label_ids = {name: position for position, name in enumerate(label_names)}
+        group_ids: dict[str | None, int] = {name: position for position, name in enumerate(group_names)}
+        self.labels = torch.tensor([label_ids[example.label] for example in examples])
+        self.groups = torch.tensor([group_ids.get(example.group, NO_GROUP) for example in examples])
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def batch(self, rows: Sequence[int] | np.ndarray | Tensor, total: int | None = None) -> Batch:
+        """The examples at `rows` as a batch on the CPU."""
+        index = torch.as_tensor(rows, dtype=torch.long).cpu()
+        inputs = self.tokens.inputs(index.numpy())
+        return Batch(inputs, self.labels[index], index, self.groups[index], total or len(index))

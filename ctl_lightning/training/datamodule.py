@@ -1,0 +1,123 @@
+"""The base of every datamodule: raw examples in, loaders out."""
+
+import os
+from typing import TYPE_CHECKING, ClassVar, cast
+
+import numpy as np
+from lightning import LightningDataModule, Trainer
+
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import Example, fingerprint, sorted_labels
+from ctl_lightning.training.loaders import ScoringLoader, TrainLoader
+
+if TYPE_CHECKING:
+    from ctl_lightning.training.method import Method
+
+FIT_SPLITS = ("train", "val")
+
+
+class DataModule(LightningDataModule):
+    """Supplies named splits of raw examples. A subclass implements `build_splits`.
+
+    Args:
+        batch_size: Examples in a step, on all devices together.
+    """
+
+    #: The arguments that may name local files; a run stores them as absolute paths.
+    path_arguments: ClassVar[tuple[str, ...]] = ()
+    #: What a method's `max_length: null` means on this data. `None` covers 95% of the texts.
+    default_max_length: ClassVar[int | None] = None
+    #: What a method's `patience: auto` means on this data. `None` never stops early.
+    default_patience: ClassVar[int | None] = 2
+
+    def __init__(self, batch_size: int = 32) -> None:
+        super().__init__()
+        require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
+        self.batch_size = batch_size
+        self.seed = 0
+        self.splits: dict[str, list[Example]] = {}
+        #: The columns that the texts came from, by role; `predict` tries them first.
+        self.columns: dict[str, str] = {}
+
+    def build_splits(self, seed: int) -> dict[str, list[Example]]:
+        """Return `train`, `val` and any test splits, by name. The same seed must give the same splits."""
+        raise NotImplementedError
+
+    def scored_splits(self) -> list[str]:
+        """The splits that `test` scores."""
+        return [name for name in self.splits if name not in FIT_SPLITS] or ["val"]
+
+    def load(self, seed: int) -> None:
+        """Build the splits, and check them."""
+        splits = {name: list(examples) for name, examples in self.build_splits(seed).items()}
+        for name, examples in splits.items():
+            require(examples, f"The split {name!r} has no examples. Give it more data, or leave it out.")
+        self.seed, self.splits = seed, splits
+        if "train" in splits:
+            labels = self.labels
+            require(
+                len(labels) >= 2,
+                f"Every training example has the label {labels[0]!r}, and a classifier needs two classes. "
+                "Check the label column.",
+            )
+            self.check_labels(labels)
+
+    def check_labels(self, known: list[str]) -> None:
+        for name, examples in self.splits.items():
+            if unseen := sorted_labels({example.label for example in examples} - set(known)):
+                raise UserError(
+                    f"The split {name!r} has labels that training does not have: {_some(unseen)}. "
+                    f"Training has {_some(known)}. Remove or relabel those rows."
+                )
+
+    def split(self, name: str) -> list[Example]:
+        require(
+            name in self.splits, f"The data has no {name!r} split, which this command needs. Give it one."
+        )
+        return self.splits[name]
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted_labels(example.label for example in self.split("train"))
+
+    @property
+    def group_names(self) -> list[str]:
+        return sorted({e.group for examples in self.splits.values() for e in examples if e.group is not None})
+
+    def fingerprint(self, *names: str) -> str:
+        return fingerprint({name: self.split(name) for name in names})
+
+    def setup(self, stage: str) -> None:
+        if not self.splits:
+            self.load(int(os.environ.get("PL_GLOBAL_SEED", 0)))
+
+    def train_dataloader(self) -> TrainLoader:
+        trainer, method = self._attached()
+        return TrainLoader(method.train_set, self.batch_size, self.seed, trainer)
+
+    def val_dataloader(self) -> ScoringLoader:
+        trainer, method = self._attached()
+        return ScoringLoader(
+            method.val_set, {"val": np.arange(len(method.val_set))}, self.batch_size, trainer
+        )
+
+    def test_dataloader(self) -> ScoringLoader:
+        """One loader for all test splits, so that an example which several share is predicted once."""
+        trainer, method = self._attached()
+        rows: dict[tuple[str, Example], int] = {}
+        parts = {}
+        for name in self.scored_splits():
+            scope = "" if method.batch_independent else name
+            parts[name] = np.array(
+                [rows.setdefault((scope, example), len(rows)) for example in self.split(name)]
+            )
+        split = method.tokenize([example for _, example in rows], self.group_names)
+        return ScoringLoader(split, parts, self.batch_size, trainer)
+
+    def _attached(self) -> tuple[Trainer, "Method"]:
+        assert self.trainer is not None, "Loaders come from the method's tokenizer: pass both to a Trainer."
+        return self.trainer, cast("Method", self.trainer.lightning_module)
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(map(repr, labels[:10])) + (f" and {len(labels) - 10} more" if len(labels) > 10 else "")

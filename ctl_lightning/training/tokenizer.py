@@ -1,0 +1,80 @@
+"""Texts to token ids. The whole tokenizer fits in a checkpoint."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from tokenizers import Encoding
+from tokenizers import Tokenizer as Backend
+
+from ctl_lightning.training.batch import Tokens
+
+_CHUNK = 2048
+
+
+class Tokenizer:
+    """A `tokenizers` pipeline, with what transformers keeps beside it.
+
+    Args:
+        definition: The contents of a `tokenizer.json`.
+        special_tokens: Such as `{"pad_token": "[PAD]"}`.
+        uses_token_types: Whether the encoder takes `token_type_ids`.
+    """
+
+    def __init__(self, definition: str, special_tokens: dict[str, str], uses_token_types: bool) -> None:
+        self.backend = Backend.from_str(definition)
+        self.backend.no_padding()
+        self.backend.no_truncation()
+        self.special_tokens = special_tokens
+        self.uses_token_types = uses_token_types
+        self._definition = self.backend.to_str()
+
+    @classmethod
+    def from_transformers(cls, tokenizer: Any, uses_token_types: bool) -> "Tokenizer":
+        special = {
+            role: token for role, token in tokenizer.special_tokens_map.items() if isinstance(token, str)
+        }
+        return cls(tokenizer.backend_tokenizer.to_str(), special, uses_token_types)
+
+    def state(self) -> dict[str, Any]:
+        """The arguments that make this tokenizer again."""
+        return {
+            "definition": self._definition,
+            "special_tokens": self.special_tokens,
+            "uses_token_types": self.uses_token_types,
+        }
+
+    def shortest_length(self, pairs: bool) -> int:
+        """The least `max_length` that leaves room for a token of each text."""
+        return int(self.backend.num_special_tokens_to_add(pairs)) + 1 + pairs
+
+    def __call__(self, texts: Sequence[str], pairs: Sequence[str] | None, max_length: int) -> Tokens:
+        with_types = self.uses_token_types and pairs is not None
+        ids, types, lengths = [], [], []
+        for encodings in self._encode(texts, pairs, max_length):
+            lengths += [len(encoding) for encoding in encodings]
+            ids.append(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32))
+            if with_types:
+                types.append(np.fromiter(chain.from_iterable(each.type_ids for each in encodings), np.int8))
+        return Tokens(
+            np.concatenate(ids) if ids else np.zeros(0, np.int32),
+            np.concatenate(types) if types else None,
+            np.array(lengths, dtype=np.int64),
+            pad_id=self.backend.token_to_id(self.special_tokens.get("pad_token", "")) or 0,
+        )
+
+    def _encode(
+        self, texts: Sequence[str], pairs: Sequence[str] | None, max_length: int
+    ) -> Iterator[list[Encoding]]:
+        self.backend.enable_truncation(max_length)
+        for start in range(0, len(texts), _CHUNK):
+            chunk: list[Any] = [_valid_unicode(text) for text in texts[start : start + _CHUNK]]
+            if pairs is not None:
+                chunk = list(zip(chunk, map(_valid_unicode, pairs[start : start + _CHUNK]), strict=True))
+            yield self.backend.encode_batch_fast(chunk)
+
+
+def _valid_unicode(text: str) -> str:
+    """JSON can hold half an emoji, a lone surrogate, which `tokenizers` refuses."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
