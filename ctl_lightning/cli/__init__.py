@@ -15,7 +15,9 @@ VERBS = {
     "fit": ("fit", "train a method, and write a run folder"),
     "test": ("test", "score a run on every test split"),
     "validate": ("validate", "score a run on its validation split"),
+    "predict": ("predict", "label a file with a run's model"),
     "splits": ("splits", "write a datamodule's splits as JSON Lines"),
+    "inspect": ("inspect", "print, as JSON, how a file is read"),
     "list": ("list", "show the methods, datamodules and shipped configs"),
 }
 

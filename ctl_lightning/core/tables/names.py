@@ -1,0 +1,55 @@
+"""The names that people give to columns."""
+
+import re
+import unicodedata
+
+TEXT = frozenset(
+    """text texts review reviews sentence sentences content message messages comment comments tweet tweets
+    body document doc post utterance phrase query question description abstract article narrative sms
+    email input statement passage paragraph texte texto testo tekst satz kommentar commentaire comentario
+    текст 文本 テキスト""".split()  # noqa: SIM905
+)
+LABEL = frozenset(
+    """label labels class classes target category sentiment polarity intent topic emotion stance tag y
+    liked feedback spam klasse kategorie classe clase catégorie categoria categoría etiqueta étiquette
+    метка класс 标签 ラベル""".split()  # noqa: SIM905
+)
+PAIRS = (
+    ("text", "textpair"),
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+    ("sentencea", "sentenceb"),
+    ("question1", "question2"),
+    ("text1", "text2"),
+    ("texta", "textb"),
+    ("question", "sentence"),
+)
+# These number or file the rows, so they are neither text nor label unless the user says so.
+BOOKKEEPING = frozenset(
+    {"id", "idx", "index", "unnamed", "uuid", "url", "date", "timestamp", "split", "fold"}
+)
+# These mark a row as a header, but do not settle what a column is for.
+_OTHER = frozenset({"title", "headline", "subject", "summary", "rating", "stars", "score"})
+_KNOWN = TEXT | LABEL | BOOKKEEPING | _OTHER | {name for pair in PAIRS for name in pair}
+
+
+def words(name: str) -> list[str]:
+    """'reviewText', 'Review Text' and 'REVIEW_TEXT' all give ['review', 'text']."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:200]))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def key(name: str) -> str:
+    """Equal for names that differ only by case, spaces and punctuation."""
+    return "".join(words(name)) or name.strip()
+
+
+def ends_in(name: str, vocabulary: frozenset[str]) -> bool:
+    """The last word says what a column is: `airline_sentiment` is a label, `sentiment_id` is not."""
+    parts = words(name)
+    return 0 < len(parts) <= 3 and parts[-1] in vocabulary
+
+
+def is_known(name: str) -> bool:
+    """Whether a cell is surely a column's name, and not a short text such as 'Nice post'."""
+    return key(name) in _KNOWN or (" " not in name and ends_in(name, _KNOWN))

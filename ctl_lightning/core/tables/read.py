@@ -1,0 +1,188 @@
+"""From a file, a folder or a Hub id to labelled examples."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.examples import Example
+from ctl_lightning.core.tables import limits
+from ctl_lightning.core.tables.cells import as_text, counted, listed, quoted
+from ctl_lightning.core.tables.columnar import is_class_label
+from ctl_lightning.core.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.core.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, check_classes, class_key, unify
+from ctl_lightning.core.tables.rows import Row, Rows
+from ctl_lightning.core.tables.sources import open_rows
+from ctl_lightning.core.tables.table import Table
+
+NO_GROUP = "(blank)"
+
+
+class UnlabelledError(UserError):
+    """No row has a label, as in the test split of a competition."""
+
+
+class _Columns(NamedTuple):
+    text: str
+    label: str
+    pair: str | None
+    group: str | None
+
+
+def read_examples(
+    source: str | Path,
+    *,
+    text_column: Column = None,
+    label_column: Column = None,
+    pair_column: Column = None,
+    group_column: Column = None,
+    split: str = "train",
+) -> Table:
+    """Read labelled texts, and log a warning for whatever was guessed, merged or skipped.
+
+    Args:
+        source: A file, a data set folder, or a Hub id.
+        text_column: A name, or a position from 0. Found unasked where that is unambiguous.
+        label_column: Likewise.
+        pair_column: The second text. Found unasked from names such as `text_pair`, unless the text is named.
+        group_column: What else an example belongs to. Never chosen unasked.
+        split: Which split of a folder or Hub data set to read.
+    """
+    rows = open_rows(source, expected_names(text_column, label_column, pair_column, group_column), split)
+    chooser = ColumnChooser(rows)
+    text, label = chooser.named(text_column, "text"), chooser.named(label_column, "label")
+    pair, group = chooser.named(pair_column, "pair"), chooser.named(group_column, "group")
+    if text is None and (both := chooser.named_pair(None, pair)):
+        text, pair = both
+    text = text or chooser.text()
+    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), known=None)
+
+
+def read_like(source: str | Path, like: Table, split: str) -> Table:
+    """Read a validation or test file with the columns and the label spellings of the training file."""
+    roles = (like.text_column, like.label_column, like.pair_column, like.group_column)
+    rows = open_rows(source, expected_names(*roles), split)
+    chooser = ColumnChooser(rows)
+    same_layout = len(rows.columns) == len(like.columns) and not (rows.form.header and like.form.header)
+
+    def same(column: Column, role: str) -> str | None:
+        if column is not None and same_layout and not rows.form.header:
+            column = like.columns.index(column)
+        return chooser.remembered(column, role) if same_layout or expected_names(column) else None
+
+    text, label, pair, group = map(same, roles, _Columns._fields)
+    if like.pair_column is not None and (both := chooser.named_pair(text, pair)):
+        text, pair = both
+    if like.pair_column is not None and pair is None:
+        raise UserError(
+            f"{rows.source} has no column {like.pair_column!r} for the second text of each pair. "
+            f"Give it the columns of {like.source}."
+        )
+    if like.group_column is not None and group is None:
+        rows.notes.append(f"It has no column {like.group_column!r}, so its examples have no groups.")
+    text = text or chooser.text()
+    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), known=like)
+
+
+def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
+    """One cell as a text or a label."""
+    cell: Any = row.get(column)
+    if isinstance(cell, list) and len(cell) < 2:
+        cell = cell[0] if cell else None
+    if isinstance(cell, list | dict):
+        raise UserError(
+            f"{rows.where(number)}: {quoted(column)} holds several values, {quoted(as_text(cell))}. "
+            "Give each row one text and one label, or choose another column."
+        )
+    return as_text(cell)
+
+
+def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None) -> Table:
+    rows = chooser.rows
+    examples, skipped, first_seen = _collect(rows, columns)
+    counts = Counter(example.label for example in examples)
+    label_column = f"In {rows.source}, {chooser.show(columns.label)}"
+    if not examples and "text" in skipped and "label" not in skipped:
+        raise UserError(
+            f"In {rows.source}, {chooser.show(columns.text)} is blank in every row. Set text_column."
+        )
+    if not set(map(class_key, counts)) - {UNLABELLED}:
+        raise UnlabelledError(
+            f"{label_column} is blank or -1 in every row, so the rows are unlabelled. "
+            "Give a file with labels; `predict` takes one without."
+        )
+    spellings, notes = unify(counts, known.labels if known else ())
+    groups, group_notes = unify(
+        Counter(example.group for example in examples if example.group),
+        {example.group for example in known.examples if example.group} if known else (),
+    )
+    for index, example in enumerate(examples):
+        label, group = spellings[example.label], example.group and groups[example.group]
+        if (label, group) != (example.label, example.group):
+            examples[index] = example._replace(label=label, group=group)
+    if known is None:
+        classes = Counter(example.label for example in examples)
+        check_classes(classes, label_column)
+        notes += _lone_labels(classes, {spellings[label]: n for label, n in first_seen.items()}, rows.unit)
+
+    warnings = [*rows.notes, *notes, *group_notes, *_left_out(rows, skipped)]
+    for warning in warnings:
+        log.warning("%s: %s", rows.source, warning)
+    return Table(
+        source=rows.source,
+        examples=examples,
+        form=rows.form,
+        columns=[chooser.public(name) for name in rows.columns],
+        text_column=chooser.public(columns.text),
+        label_column=chooser.public(columns.label),
+        pair_column=columns.pair and chooser.public(columns.pair),
+        group_column=columns.group and chooser.public(columns.group),
+        skipped=sum(count for count, _ in skipped.values()),
+        left_out=dict(+rows.left_out),
+        warnings=warnings,
+    )
+
+
+def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, list[int]], dict[str, int]]:
+    """(examples, [how many, the first row] for each kind of blank, the first row of each label)."""
+    no_label = (
+        SPREADSHEET_ERRORS | {""} | ({UNLABELLED} if is_class_label(rows.schema, columns.label) else set())
+    )
+    examples: list[Example] = []
+    skipped: dict[str, list[int]] = {}
+    first_seen: dict[str, int] = {}
+    for number, row in rows:
+        text, label = cell_text(rows, number, row, columns.text), cell_text(rows, number, row, columns.label)
+        if not text or label in no_label:
+            if any(map(as_text, row.values())) or rows.form.kind not in ("delimited", "xlsx"):
+                skipped.setdefault("label" if text else "text", [0, number])[0] += 1
+            else:
+                rows.left_out["empty"] += 1
+            continue
+        pair = columns.pair and cell_text(rows, number, row, columns.pair)
+        group = columns.group and sys.intern(cell_text(rows, number, row, columns.group) or NO_GROUP)
+        examples.append(Example(text, sys.intern(label), pair, group))
+        first_seen.setdefault(label, number)
+        if len(examples) > limits.EXAMPLES:
+            raise UserError(
+                f"{rows.source} has more than {limits.EXAMPLES:,} rows, which is the limit. Take a sample."
+            )
+    return examples, skipped, first_seen
+
+
+def _lone_labels(classes: Counter[str], first_seen: dict[str, int], unit: str) -> list[str]:
+    """A class of one row is most often a typing slip, a row of units or a total."""
+    if len(classes) == 1:
+        return [f"Every row has the label {quoted(next(iter(classes)))}, and training needs two classes."]
+    lone = [f"{quoted(label)} ({unit} {first_seen[label]})" for label, count in classes.items() if count == 1]
+    return [f"Only one row has the label {listed(lone, 5)}."] if lone and classes.total() >= 20 else []
+
+
+def _left_out(rows: Rows, skipped: dict[str, list[int]]) -> list[str]:
+    notes = [
+        f"Skipped {counted(count, 'row')} with no {what} (first on {rows.unit} {first})."
+        for what, (count, first) in skipped.items()
+    ]
+    return notes + rows.left_out_notes()

@@ -1,0 +1,212 @@
+"""Labels a file of any size in flat memory, keeping its rows, their order and their columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core.console import log, progress
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.files import check_writable
+from ctl_lightning.core.tables import open_rows, split_names, streams
+from ctl_lightning.core.tables.cells import counted, listed
+from ctl_lightning.core.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.core.tables.read import cell_text
+from ctl_lightning.core.tables.rows import Row, Rows
+from ctl_lightning.core.tables.write import (
+    JSON_SUFFIXES,
+    OutputColumn,
+    check_extension,
+    check_fits,
+    write_rows,
+)
+
+# Enough for the model to batch texts of like length, and few enough for the bar to move.
+_CHUNK_ROWS = 2048
+_CHUNK_CHARACTERS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What labelling needs of a model.
+
+    Attributes:
+        probabilities: From texts and their pairs (or None) to one row of probabilities for each.
+        columns: The columns that the model was trained on, by role.
+    """
+
+    labels: Sequence[str]
+    probabilities: Callable[[list[str], list[str] | None], Any]
+    uses_pairs: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+
+def load_predictor(run: str | Path, batch_size: int = 64) -> Predictor:
+    from ctl_lightning.runs.load import load_model
+
+    model = load_model(run)
+    return Predictor(
+        model.labels,
+        lambda texts, pairs: model.predict_proba(texts, pairs, batch_size=batch_size),
+        model.uses_pairs,
+        model.columns,
+    )
+
+
+def predict_file(
+    source: str | Path,
+    output: Path,
+    load: Callable[[], Predictor],
+    *,
+    text_column: Column = None,
+    pair_column: Column = None,
+    overwrite: bool = False,
+) -> int:
+    """Write `output`, and return how many rows it has. `load` is called only once both files pass."""
+    _check_output(source, output, overwrite)
+    splits = split_names(source)
+    split = "test" if "test" in splits or not splits else splits[0]
+    rows = open_rows(source, expected_names(text_column, pair_column), split)
+    chooser = ColumnChooser(rows)
+    if chooser.named(text_column, "text") is None:
+        chooser.text_candidates()
+    chooser.named(pair_column, "pair")
+    columns, count = _survey(rows, output)
+
+    predictor = load()
+    remembered = expected_names(predictor.columns.get("text"), predictor.columns.get("pair"))
+    if remembered and not all(map(chooser.find, remembered)) and text_column is None:
+        # The training file's names may reveal a header that looked like a text.
+        rows = open_rows(source, [*remembered, *expected_names(pair_column)], split)
+        columns, count = _survey(rows, output)
+    text, pair = _choose_columns(rows, predictor, text_column, pair_column)
+    for note in (*rows.notes, *rows.left_out_notes()):
+        log.warning("%s: %s", rows.source, note)
+
+    is_json = streams.suffix(output) in JSON_SUFFIXES
+    added = {"prediction": OutputColumn("prediction", {str})} | {
+        name: OutputColumn(name, {float})
+        for name in (["probabilities"] if is_json else [f"p_{label}" for label in predictor.labels])
+    }
+    renamed = _make_room(columns, added)
+    kept = {
+        renamed.get(name, name): replace(column, title=renamed.get(name, column.title))
+        for name, column in columns.items()
+    }
+    labelled = (
+        {renamed.get(name, name): cell for name, cell in row.items()}
+        | _answer(predictor.labels, scores, is_json)
+        for row, scores in _scored(rows, count, predictor, text, pair)
+    )
+    write_rows(output, kept | added, labelled)
+    return count
+
+
+def _check_output(source: str | Path, output: Path, overwrite: bool) -> None:
+    check_writable(output)
+    require(not output.is_dir(), f"{output} is a folder. Give --output the name of a file.")
+    check_extension(output)
+    if output.exists() and not overwrite:
+        is_input = Path(source).exists() and output.samefile(source)
+        raise UserError(
+            f"{output} {'is the input' if is_input else 'exists already'}. "
+            "Choose another --output, or add --overwrite."
+        )
+
+
+def _survey(rows: Rows, output: Path) -> tuple[dict[str, OutputColumn], int]:
+    """Reads the whole input once, so that a bad last row stops the job before it starts."""
+    titles = rows.titles or rows.columns
+    types = rows.schema.types if rows.schema is not None else [None] * len(titles)
+    columns = {
+        name: OutputColumn(title, arrow_type=arrow_type)
+        for name, title, arrow_type in zip(rows.columns, titles, types, strict=True)
+    }
+    count = 0
+    for count, (number, row) in enumerate(rows, 1):
+        check_fits(output, count, row, rows.where(number))
+        for name, cell in row.items():
+            columns[name].observe(cell)
+    return columns, count
+
+
+def _choose_columns(
+    rows: Rows, predictor: Predictor, text_column: Column, pair_column: Column
+) -> tuple[str, str | None]:
+    chooser = ColumnChooser(rows)
+    text, pair = chooser.named(text_column, "text"), chooser.named(pair_column, "pair")
+    require(
+        predictor.uses_pairs or pair is None,
+        "This model was trained on single texts, not on pairs. Leave out --pair_column.",
+    )
+    text = text or chooser.remembered(predictor.columns.get("text"), "text")
+    if predictor.uses_pairs:
+        pair = pair or chooser.remembered(predictor.columns.get("pair"), "pair")
+        if both := chooser.named_pair(text, pair):
+            text, pair = both
+        if pair is None:
+            raise UserError(
+                f"This model was trained on pairs of texts, and {rows.source} has no column for the second. "
+                "Set --text_column and --pair_column."
+            )
+    text = text or chooser.text()
+    second = f", pair from column {chooser.public(pair)!r}" if pair else ""
+    log.info(
+        "%s (%s): text from column %r%s.", rows.source, rows.form.describe(), chooser.public(text), second
+    )
+    return text, pair
+
+
+def _make_room(columns: Mapping[str, object], added: Mapping[str, object]) -> dict[str, str]:
+    """New names for the input's columns that ours would replace."""
+    renamed: dict[str, str] = {}
+    for name in (name for name in columns if name in added):
+        new_name = name
+        while new_name in columns or new_name in added or new_name in renamed.values():
+            new_name = f"input_{new_name}"
+        renamed[name] = new_name
+    if renamed:
+        log.warning(
+            "The input has columns of the names that are added. Kept %s.",
+            listed([f"{old!r} as {new!r}" for old, new in renamed.items()]),
+        )
+    return renamed
+
+
+def _scored(
+    rows: Rows, count: int, predictor: Predictor, text: str, pair: str | None
+) -> Iterator[tuple[Row, list[float] | None]]:
+    blank = 0
+    with progress(total=count, desc="Predicting", unit=" rows") as bar:
+        for chunk in _chunks(rows):
+            texts = [cell_text(rows, number, row, text) for number, row in chunk]
+            filled = [index for index, value in enumerate(texts) if value]
+            pairs = [cell_text(rows, *chunk[index], pair) for index in filled] if pair else None
+            scores = predictor.probabilities([texts[index] for index in filled], pairs) if filled else []
+            by_index = dict(zip(filled, scores, strict=True))
+            for index, (_, row) in enumerate(chunk):
+                yield row, list(map(float, by_index[index])) if index in by_index else None
+            blank += len(chunk) - len(filled)
+            bar.update(len(chunk))
+    if blank:
+        log.warning("%s: Left the prediction empty in %s with no text.", rows.source, counted(blank, "row"))
+
+
+def _chunks(rows: Rows) -> Iterator[list[tuple[int, Row]]]:
+    chunk, size = [], 0
+    for number, row in rows:
+        chunk.append((number, row))
+        size += sum(len(cell) + 8 if isinstance(cell, str) else 8 for cell in row.values())
+        if len(chunk) == _CHUNK_ROWS or size > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _answer(labels: Sequence[str], scores: list[float] | None, is_json: bool) -> Row:
+    by_label = dict(zip(labels, scores, strict=True)) if scores else {}
+    prediction = max(by_label, key=lambda label: by_label[label], default=None)
+    if is_json:
+        return {"prediction": prediction, "probabilities": by_label or None}
+    return {"prediction": prediction} | {f"p_{label}": score for label, score in by_label.items()}

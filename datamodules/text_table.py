@@ -1,0 +1,161 @@
+"""The user's own files as a datamodule."""
+
+import re
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import Example
+from ctl_lightning.core.splitting import count_shared, hold_out
+from ctl_lightning.core.tables import Table, UnlabelledError, read_examples, read_like, split_names
+from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.core.tables.labels import UNLABELLED
+from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
+
+
+class TextTable(DataModule):
+    """Your own labelled texts: CSV, TSV, TXT, JSON, xlsx, Parquet, a data set folder or a Hub id.
+
+    Args:
+        train: The training data. A folder or Hub data set also brings its validation and test splits.
+        val: The validation data. Without it, `val_fraction` of `train` is held out.
+        test: The test data, or a mapping from names to several test files.
+        text_column: A name, or a position from 0. Found unasked where that is unambiguous.
+        label_column: A name, or a position from 0. Found unasked where that is unambiguous.
+        pair_column: The second text of each pair.
+        group_column: What else each example belongs to, such as a site or an author.
+        val_fraction: The share of `train` to hold out when there is no validation data.
+        test_fraction: The share of `train` to hold out as the split `test`.
+        batch_size: Examples in a step, on all devices together.
+    """
+
+    path_arguments = ("train", "val", "test")
+
+    def __init__(
+        self,
+        train: str | None = None,
+        val: str | None = None,
+        test: dict[str, str] | str | None = None,
+        text_column: int | str | None = None,
+        label_column: int | str | None = None,
+        pair_column: int | str | None = None,
+        group_column: int | str | None = None,
+        val_fraction: float = 0.1,
+        test_fraction: float = 0.0,
+        batch_size: int = 32,
+    ) -> None:
+        super().__init__(batch_size)
+        self.train, self.val = train, val
+        self.tests = test if isinstance(test, dict) else {} if test is None else {"test": test}
+        self.text_column, self.label_column = text_column, label_column
+        self.pair_column, self.group_column = pair_column, group_column
+        self.val_fraction, self.test_fraction = val_fraction, test_fraction
+        self._check_arguments()
+
+    def build_splits(self, seed: int) -> dict[str, list[Example]]:
+        if self.train is None:
+            return self._tests_alone()
+        table = self._read_first(self.train, "train")
+        given = self._given_splits(table) | self._own_splits(self.train, table)
+        _check_labelled(given, table)
+
+        train, held = table.examples, {}
+        if self.test_fraction:
+            train, held["test"] = hold_out(train, self.test_fraction, seed)
+        if "val" not in given:
+            train, held["val"] = hold_out(train, self.val_fraction / (1 - self.test_fraction), seed)
+        for name, examples in held.items():
+            log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)
+        for name, other in given.items():
+            if shared := count_shared(other.examples, train):
+                log.warning(
+                    "%s: %s of its %s texts also occur in training, which flatters the scores on %s.",
+                    *(other.source, f"{shared:,}", f"{len(other.examples):,}", name),
+                )
+        others = held | {name: other.examples for name, other in given.items()}
+        return {"train": train, "val": others.pop("val"), **others}
+
+    def _check_arguments(self) -> None:
+        require(
+            self.train is not None or self.val is not None or self.tests,
+            "TextTable needs data. Give --data.train a file, a data set folder or a Hub id.",
+        )
+        for name, fraction in (("val_fraction", self.val_fraction), ("test_fraction", self.test_fraction)):
+            require(0 <= fraction < 1, f"{name} must be at least 0 and below 1, such as 0.1, not {fraction}.")
+        if self.val is None:
+            require(
+                self.val_fraction + self.test_fraction < 1,
+                "val_fraction and test_fraction leave nothing to train on. Lower them.",
+            )
+        require(
+            not (self.test_fraction and "test" in self.tests),
+            "Both test and test_fraction ask for a split named test. Leave one out, or give test a name: "
+            "{name: file}.",
+        )
+        for name in self.tests:
+            require(
+                re.fullmatch(r"\w[\w .+-]*", str(name)) and name not in FIT_SPLITS,
+                f"A test file cannot be named {name!r}. Use letters, digits and _, but not train or val.",
+            )
+
+    def _read_first(self, source: str, split: str) -> Table:
+        """The table that settles the columns and the spelling of the labels."""
+        table = read_examples(
+            source,
+            text_column=self.text_column,
+            label_column=self.label_column,
+            pair_column=self.pair_column,
+            group_column=self.group_column,
+            split=split,
+        )
+        log.info("%s", table.describe())
+        roles = {"text": table.text_column, "pair": table.pair_column}
+        self.columns = {role: str(column) for role, column in roles.items() if column is not None}
+        return table
+
+    def _sources(self) -> dict[str, tuple[str, str]]:
+        """For each split that the user named, its source and the split of the source to read."""
+        wanted = {} if self.val is None else {"val": (self.val, "val")}
+        wanted |= {name: (source, "test") for name, source in self.tests.items()}
+        return {
+            name: (source, splits[0] if len(splits := split_names(source)) == 1 else split)
+            for name, (source, split) in wanted.items()
+        }
+
+    def _given_splits(self, like: Table) -> dict[str, Table]:
+        return {name: _read_other(source, like, split) for name, (source, split) in self._sources().items()}
+
+    def _own_splits(self, source: str, like: Table) -> dict[str, Table]:
+        """A data set's own validation and test splits, where the user asked for no others."""
+        is_wanted = {"val": self.val is None, "test": not self.tests and not self.test_fraction}
+        own = {}
+        for split in split_names(source):
+            if is_wanted.get(split):
+                try:
+                    own[split] = _read_other(source, like, split)
+                except UnlabelledError:
+                    log.warning("%s: Left out its %s split, which is unlabelled.", source, split)
+        require(
+            self.val_fraction or self.val is not None or "val" in own,
+            "Training needs validation data. Give val a file, or set val_fraction above 0.",
+        )
+        return own
+
+    def _tests_alone(self) -> dict[str, list[Example]]:
+        """Scoring a trained model on other data needs no training file."""
+        return {name: self._read_first(*source).examples for name, source in self._sources().items()}
+
+
+def _read_other(source: str, like: Table, split: str) -> Table:
+    table = read_like(source, like, split)
+    log.info("%s", table.describe())
+    return table
+
+
+def _check_labelled(others: dict[str, Table], train: Table) -> None:
+    """-1 is a class if training has it, and the mark of an unlabelled row if not."""
+    for table in others.values():
+        if (count := table.labels.get(UNLABELLED)) and UNLABELLED not in train.labels:
+            raise UserError(
+                f"{table.source} has {counted(count, 'unlabelled row')} (label -1), which cannot be scored. "
+                "Remove them, or use `predict` on this file."
+            )
