@@ -1,0 +1,39 @@
+"""The methods, and what it takes to write one."""
+
+from typing import TYPE_CHECKING
+
+from ctl_lightning.core.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from ctl_lightning.methods.ctl import CTL as CTL
+    from ctl_lightning.methods.ctl_c import CTLC as CTLC
+    from ctl_lightning.methods.ctl_n import CTLN as CTLN
+    from ctl_lightning.methods.ctl_phi import CTLPhi as CTLPhi
+    from ctl_lightning.methods.sft import SFT as SFT
+    from ctl_lightning.methods.sft0 import SFT0 as SFT0
+    from ctl_lightning.methods.swa import SWA as SWA
+    from ctl_lightning.methods.wise import WISE as WISE
+    from ctl_lightning.training.batch import Batch as Batch
+    from ctl_lightning.training.batch import Inputs as Inputs
+    from ctl_lightning.training.batch import Split as Split
+    from ctl_lightning.training.encoder import Encoded as Encoded
+    from ctl_lightning.training.method import Method as Method
+
+_PUBLIC = {
+    "Batch": "ctl_lightning.training.batch",
+    "Encoded": "ctl_lightning.training.encoder",
+    "Inputs": "ctl_lightning.training.batch",
+    "Method": "ctl_lightning.training.method",
+    "Split": "ctl_lightning.training.batch",
+    "SFT0": "ctl_lightning.methods.sft0",
+    "SFT": "ctl_lightning.methods.sft",
+    "SWA": "ctl_lightning.methods.swa",
+    "WISE": "ctl_lightning.methods.wise",
+    "CTL": "ctl_lightning.methods.ctl",
+    "CTLN": "ctl_lightning.methods.ctl_n",
+    "CTLC": "ctl_lightning.methods.ctl_c",
+    "CTLPhi": "ctl_lightning.methods.ctl_phi",
+}
+
+__all__ = sorted(_PUBLIC)
+__getattr__ = lazy_names(__name__, _PUBLIC)

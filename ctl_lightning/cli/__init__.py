@@ -18,7 +18,7 @@ VERBS = {
     "predict": ("predict", "label a file with a run's model"),
     "splits": ("splits", "write a datamodule's splits as JSON Lines"),
     "inspect": ("inspect", "print, as JSON, how a file is read"),
-    "list": ("list", "show the methods, datamodules and shipped configs"),
+    "list": ("listing", "show the methods, datamodules and shipped configs"),
 }
 
 

@@ -4,7 +4,9 @@ import logging
 import os
 import sys
 
-from ctl_lightning.core.console import log
+import is_interactive
+
+from ctl_lightning.core.console import is_interactive, log
 
 # Set before the libraries load, since that is when they read them. A user's own setting wins.
 _QUIET_LIBRARIES = {
@@ -12,6 +14,7 @@ _QUIET_LIBRARIES = {
     "TRANSFORMERS_NO_ADVISORY_WARNINGS": "1",
     "DATASETS_VERBOSITY": "error",
     "HF_HUB_VERBOSITY": "error",
+    "TORCH_CPP_LOG_LEVEL": "ERROR",
     "WANDB_SILENT": "true",
 }
 
@@ -19,7 +22,7 @@ _QUIET_LIBRARIES = {
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         line = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if "tqdm" in sys.modules:
+        if "tqdm" in sys.modules and is_interactive():
             sys.modules["tqdm"].tqdm.write(line, file=sys.stderr)  # goes above a running bar
         else:
             print(line, file=sys.stderr)

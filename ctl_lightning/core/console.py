@@ -9,19 +9,32 @@ log = logging.getLogger("ctl_lightning")
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
-    """A tqdm bar that shows only when notes do, and that spares log files a line per step."""
+    """A tqdm bar that shows only when notes do. In a log file it is a line every ten seconds."""
     from tqdm.auto import tqdm
 
-    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
-    defaults = {
+    defaults: dict[str, Any] = {
         "disable": not log.isEnabledFor(logging.INFO),
         "leave": False,
         "dynamic_ncols": True,
-        "mininterval": 0.2 if interactive else 10.0,
-        "maxinterval": 30.0,
-        "delay": 0.5 if interactive else 2.0,
     }
+    if not is_interactive():
+        defaults |= {"file": _Lines(), "position": 0, "mininterval": 10.0, "maxinterval": 60.0, "delay": 1.0}
     return tqdm(items, **{**defaults, **options})
+
+
+def is_interactive() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+class _Lines:
+    """Writes each redrawing of a bar as a line of its own."""
+
+    def write(self, drawn: str) -> None:
+        if drawn.strip():
+            print(drawn.strip(), file=sys.stderr)
+
+    def flush(self) -> None:
+        sys.stderr.flush()
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:

@@ -15,10 +15,15 @@ NO_GROUP = -1
 class Inputs(dict[str, Tensor]):
     """An encoder's keyword arguments, padded on the right.
 
-    The lengths stay on the host, so that laying a batch out never waits for a GPU.
+    The lengths stay on the host, so that laying a batch out never waits for a GPU. Replacing a tensor
+    drops them, and the batch then takes the encoder's general path.
     """
 
     lengths: list[int] | None = None
+
+    def __setitem__(self, name: str, tensor: Tensor) -> None:
+        super().__setitem__(name, tensor)
+        self.lengths = None
 
     def to(self, device: torch.device) -> "Inputs":
         moved = Inputs(
@@ -45,11 +50,11 @@ class Batch(NamedTuple):
     group: Tensor
     total: int
 
-    def to(self, device: torch.device) -> "Batch":
-        label, index, group = (
-            tensor.to(device, non_blocking=device.type == "cuda")
-            for tensor in (self.label, self.index, self.group)
+    def to(self, device: torch.device, non_blocking: bool = False) -> "Batch":
+        moved = (
+            tensor.to(device, non_blocking=non_blocking) for tensor in (self.label, self.index, self.group)
         )
+        label, index, group = moved
         return Batch(self.inputs.to(device), label, index, group, self.total)
 
 

@@ -1,0 +1,5 @@
+# CTL-C as in the paper: Algorithm 1 as written.
+model:
+  class_path: CTLC
+  init_args:
+    as_written: true

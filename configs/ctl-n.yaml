@@ -1,0 +1,5 @@
+# CTL-N as in the paper: Algorithm 1 as written.
+model:
+  class_path: CTLN
+  init_args:
+    as_written: true

@@ -1,0 +1,5 @@
+# CTL-Phi as in the paper: Algorithm 1 as written.
+model:
+  class_path: CTLPhi
+  init_args:
+    as_written: true

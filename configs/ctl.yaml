@@ -1,0 +1,5 @@
+# CTL as in the paper: Algorithm 1 as written.
+model:
+  class_path: CTL
+  init_args:
+    as_written: true

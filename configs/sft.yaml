@@ -1,0 +1,3 @@
+# SFT as in the paper.
+model:
+  class_path: SFT

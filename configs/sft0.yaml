@@ -1,0 +1,3 @@
+# SFT0 as in the paper.
+model:
+  class_path: SFT0

@@ -1,0 +1,3 @@
+# SWA as in the paper.
+model:
+  class_path: SWA

@@ -1,0 +1,5 @@
+# WISE as in the paper.
+model:
+  class_path: WISE
+  init_args:
+    alpha: 0.5

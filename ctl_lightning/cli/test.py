@@ -1,0 +1,29 @@
+"""`ctl-lightning test`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ctl_lightning.cli.scoring import chosen_checkpoint, score_run
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.files import check_writable
+from ctl_lightning.core.results import read_results, write_results
+from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.runs.arguments import Arguments
+
+
+def run(words: Sequence[str]) -> None:
+    arguments = Arguments(words)
+    checkpoint = chosen_checkpoint(arguments)
+    output = Path(arguments.value("output") or RunFolder(checkpoint.parent if checkpoint else ".").results)
+    if not arguments.asks_for_help:
+        require(not output.is_dir(), f"{output} is a folder. Give --output the name of a JSON file.")
+        check_writable(output)
+        if output.exists():
+            read_results(output)  # so that no other kind of file is replaced
+    if (results := score_run("test", arguments)) and checkpoint:
+        kept = write_results(output, {"checkpoint": checkpoint.name, **results})
+        log.info(
+            f"Wrote {output}."
+            + (f" The earlier results, on other data, are now {kept.name}." if kept else "")
+        )

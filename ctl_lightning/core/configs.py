@@ -1,0 +1,64 @@
+"""Reading YAML configs, the shipped ones included."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ctl_lightning.core.errors import UserError, did_you_mean, require
+from ctl_lightning.core.versions import check_format
+
+FORMAT = 1
+
+
+def shipped_configs() -> dict[str, Path]:
+    folder = Path(str(files("ctl_lightning.configs")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def summary_of(config: Path) -> str:
+    """The comment on a config's first line."""
+    return config.read_text(encoding="utf-8").partition("\n")[0].removeprefix("#").strip()
+
+
+def find_config(name: str) -> Path:
+    """A file, or else the shipped config of that name."""
+    path, shipped = Path(name).expanduser(), shipped_configs()
+    if path.exists() and not path.is_dir():
+        return path
+    stem = name.removesuffix(".yaml").lower()
+    require(
+        stem in shipped,
+        f"The config {name!r} is neither a file nor a shipped config.{did_you_mean(stem, shipped)} "
+        "`ctl-lightning list` shows the shipped ones.",
+    )
+    return shipped[stem]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The file's settings, less its format version, which a hand-written config may leave out."""
+    try:
+        config = parse_config(path.read_bytes(), str(path))
+    except OSError as error:
+        raise UserError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
+    check_format(config.pop("format", FORMAT), FORMAT, path)
+    return config
+
+
+def parse_config(text: str | bytes, origin: str) -> dict[str, Any]:
+    try:
+        config = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UserError(
+            f"{origin} is not valid YAML: {' '.join(str(error).split())}. Mend it there."
+        ) from error
+    require(
+        config is None or isinstance(config, dict),
+        f"{origin} must hold YAML keys, such as `model:`, `data:` and `trainer:`. `fit --print_config` shows them.",
+    )
+    return dict(config or {})
+
+
+def dump_config(config: dict[str, Any]) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)

@@ -1,0 +1,159 @@
+"""Finding methods and datamodules through entry points. Ours register the same way as any plug-in."""
+
+import ast
+import inspect
+from functools import cached_property
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
+
+
+class Registry:
+    """The classes of one entry-point group.
+
+    Args:
+        kind: `method` or `datamodule`.
+        base: The class that they all derive from, in the group's module.
+    """
+
+    def __init__(self, kind: str, base: str) -> None:
+        self.kind, self._base = kind, base
+        self.group = f"ctl_lightning.{kind}s"
+
+    @cached_property
+    def entries(self) -> dict[str, EntryPoint]:
+        """By name. In a clash ours wins, and then the package that is first in the alphabet."""
+        entries: dict[str, EntryPoint] = {}
+        for entry in sorted(entry_points(group=self.group), key=lambda e: (not _is_ours(e), _package(e))):
+            winner = entries.setdefault(entry.name, entry)
+            if winner.value != entry.value:
+                log.warning(
+                    f"Name clash: {_package(winner)} and {_package(entry)} both register the {self.kind} "
+                    f"{entry.name}. The name means {_package(winner)}'s; for the other, give "
+                    f"{entry.value.replace(':', '.')}."
+                )
+        return entries
+
+    def check_name(self, name: str) -> None:
+        """Refuse a mistyped name without importing anything."""
+        require(
+            name in self.entries or "." in name,
+            f"Unknown {self.kind} {name!r}.{did_you_mean(name, self.entries)} Choose from {', '.join(self.entries)}.",
+        )
+
+    def find(self, name: str) -> type[Any]:
+        """The class with a registered name, or at a path such as `my_package.Mine`."""
+        self.check_name(name)
+        base = getattr(import_module(self.group), self._base)
+        entry = self.entries.get(name)
+        origin = f"{self.kind} {name}" + (f" from {_package(entry)}" if entry else "")
+        try:
+            module, _, attribute = name.rpartition(".")
+            found = entry.load() if entry else getattr(import_module(module), attribute)
+        except (Exception, SystemExit) as error:  # a plug-in's import can do anything
+            raise UserError(
+                f"Cannot load the {origin}: {type(error).__name__}: {first_line(error)}. "
+                "Mend, install or uninstall its package."
+            ) from error
+        require(
+            isinstance(found, type) and issubclass(found, base),
+            f"The {origin} is not a subclass of {self.group}.{self._base}. Derive it from that class.",
+        )
+        return found  # type: ignore[no-any-return]
+
+    def find_stored(self, name: str, path: str, base: type) -> type[Any]:
+        """The class that a checkpoint names. Its path goes first, since another package may hold the name."""
+        for loaded in reversed(_subclasses(base)):
+            if class_path(loaded) == path:
+                return loaded
+        entry = self.entries.get(name)
+        if entry and entry.module.partition(".")[0] == path.partition(".")[0]:
+            return self.find(name)
+        try:
+            return self.find(path)
+        except UserError as error:
+            raise UserError(
+                f"The checkpoint needs the {self.kind} {name} ({path}), which cannot be imported. "
+                "Install the package that provides it."
+            ) from error
+
+    def load_all(self) -> dict[str, type[Any]]:
+        """Every class that loads. A broken plug-in gives a warning."""
+        return {name: found for name in self.entries if (found := self._find_or_warn(name))}
+
+    def name_of(self, found: type) -> str:
+        """The class's registered name, or else its own."""
+        package = found.__module__.partition(".")[0]
+        for name, entry in self.entries.items():
+            if entry.attr == found.__name__ and entry.module.partition(".")[0] == package:
+                return name
+        return found.__name__
+
+    def summaries(self) -> dict[str, str]:
+        """The first line of each docstring. Ours are read from the source, since importing torch is slow."""
+        docstrings = {}
+        for name, entry in self.entries.items():
+            if _is_ours(entry):
+                docstrings[name] = _docstring_in_source(entry)
+            elif found := self._find_or_warn(name):
+                docstrings[name] = found.__doc__ or ""
+        return {name: text.strip().partition("\n")[0] for name, text in docstrings.items()}
+
+    def _find_or_warn(self, name: str) -> type[Any] | None:
+        try:
+            return self.find(name)
+        except UserError as error:
+            log.warning(error)
+            return None
+
+
+METHODS = Registry("method", base="Method")
+DATAMODULES = Registry("datamodule", base="DataModule")
+
+
+def class_path(found: type) -> str:
+    """Where to import the class from. For ours that is the public package, as their own files may move."""
+    package = found.__module__.rpartition(".")[0]
+    is_ours = (
+        package in (METHODS.group, DATAMODULES.group) and found.__name__ in import_module(package).__all__
+    )
+    return f"{package if is_ours else found.__module__}.{found.__qualname__}"
+
+
+def defaults_of(found: type) -> dict[str, Any]:
+    """The arguments that a class takes, with their defaults, following `**kwargs` to its bases."""
+    defaults: dict[str, Any] = {}
+    for base in found.__mro__[:-1]:
+        if "__init__" not in vars(base):
+            continue
+        _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+        named = {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        defaults = named | defaults
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            break
+    return defaults
+
+
+def _subclasses(base: type) -> list[type]:
+    return [found for child in base.__subclasses__() for found in (child, *_subclasses(child))]
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module
+
+
+def _is_ours(entry: EntryPoint) -> bool:
+    return entry.module.startswith("ctl_lightning.")
+
+
+def _docstring_in_source(entry: EntryPoint) -> str:
+    spec = find_spec(entry.module)
+    assert spec and spec.origin
+    body = ast.parse(Path(spec.origin).read_text(encoding="utf-8")).body
+    definition = next(node for node in body if isinstance(node, ast.ClassDef) and node.name == entry.attr)
+    return ast.get_docstring(definition) or ""

@@ -1,0 +1,92 @@
+"""results.json, and the tables that are printed from it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core.console import format_table
+from ctl_lightning.core.errors import UserError, first_line
+from ctl_lightning.core.files import write_json
+from ctl_lightning.core.versions import check_format
+
+FORMAT = 1
+# Under this many examples, an accuracy's 95% interval can be wider than 18 points either way.
+SMALL_GROUP = 30
+_WIDEST_CONFUSION = 20
+
+Scores = Mapping[str, Mapping[str, Any]]
+
+
+def read_results(path: Path) -> dict[str, Any]:
+    try:
+        results = dict(json.loads(path.read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(
+            f"Cannot read {path}: {first_line(error)}. Remove it, and run `test` again."
+        ) from error
+    check_format(results.get("format"), FORMAT, path)
+    return results
+
+
+def write_results(path: Path, results: Mapping[str, Any]) -> Path | None:
+    """Write the results. Earlier ones on other data are kept under another name, which is returned."""
+    kept = None
+    if path.is_file():
+        earlier = read_results(path)
+        if earlier.get("data_fingerprint") != results["data_fingerprint"]:
+            kept = path.with_stem(f"{path.stem}-{earlier.get('data_fingerprint')}")
+            write_json(kept, earlier)
+    write_json(path, {"format": FORMAT, **results})
+    return kept
+
+
+def split_title(name: str) -> str:
+    """`ood_10` as `OOD 10%`."""
+    kind, _, percent = name.partition("_")
+    is_simulated = kind in ("id", "ood") and percent.replace(".", "", 1).isdigit()
+    return f"{kind.upper()} {percent}%" if is_simulated else name
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}"
+
+
+def summary_table(splits: Scores) -> str:
+    keys = ("f1", "accuracy", "worst_group_accuracy")
+    rows = [(split_title(name), s["n"], *(percent(s[key]) for key in keys)) for name, s in splits.items()]
+    return format_table(("split", "n", "macro-F1", "accuracy", "worst-group accuracy"), rows)
+
+
+def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
+    """One split's scores by class and by group, and its confusion matrix."""
+    classes = scores["classes"]
+    rows = [
+        (label, s["n"], percent(s["precision"]), percent(s["recall"]), percent(s["f1"]), _flag(s))
+        for label, s in classes.items()
+    ]
+    sections = [f"{name}: by class", format_table(("class", "n", "precision", "recall", "F1", ""), rows), ""]
+    if scores["groups"]:
+        cells = [
+            (group, label, cell["n"], percent(cell["accuracy"]), _flag(cell))
+            for group, s in scores["groups"].items()
+            for label, cell in [("(all)", s), *s["classes"].items()]
+        ]
+        sections += [
+            f"{name}: by group",
+            format_table(("group", "class", "n", "accuracy", ""), cells, left=2),
+            "",
+        ]
+    sections += [f"{name}: group-balanced accuracy {percent(scores['group_balanced_accuracy'])}", ""]
+    if len(classes) > _WIDEST_CONFUSION:
+        return "\n".join(
+            [*sections, f"{name}: the confusion matrix is too wide to print; it is in results.json"]
+        )
+    matrix = [(label, *row) for label, row in zip(classes, scores["confusion"], strict=True)]
+    return "\n".join(
+        [*sections, f"{name}: confusion matrix", format_table(("true \\ predicted", *classes), matrix)]
+    )
+
+
+def _flag(scores: Mapping[str, Any]) -> str:
+    return "too small to trust" if scores["small"] else ""

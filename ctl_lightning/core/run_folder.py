@@ -1,0 +1,103 @@
+"""The folder that `fit` writes."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core import configs
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.files import PARTIAL_PREFIX, check_output_folder, remove, write_json, write_text
+from ctl_lightning.core.versions import check_format
+
+_STATUS_FORMAT = 1
+# Raising one of these lets a finished run go on.
+_LIMITS = ("max_epochs", "max_steps", "max_time", "fast_dev_run")
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.config = self.path / "config.yaml"
+        self.best = self.path / "best.ckpt"
+        self.last = self.path / "last.ckpt"
+        self.metrics = self.path / "metrics.csv"
+        self.results = self.path / "results.json"
+        self._status = self.path / "status.json"
+
+    @property
+    def is_started(self) -> bool:
+        return self._status.is_file() or (self.config.is_file() and self.last.is_file())
+
+    def is_finished(self, config: dict[str, Any]) -> bool:
+        """Whether training has reached the limits that `config` sets."""
+        return bool(self._finished_at() == _limits(config))
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self._status.is_file() and self._finished_at() is None
+
+    def check_free(self, overwrite: bool, resume: bool) -> None:
+        """Refuse a folder that a fit may not write to."""
+        check_output_folder(self.path, overwrite=True)
+        if overwrite or (resume and self.is_started) or not self.path.exists():
+            return
+        if any(not entry.name.startswith(PARTIAL_PREFIX) for entry in self.path.iterdir()):
+            cure = (
+                "--resume to continue its run, or --overwrite to replace it"
+                if self.is_started
+                else "--overwrite"
+            )
+            what = "is not empty" if self.is_started else "is not empty, and holds no run to resume"
+            raise UserError(f"{self.path} {what}. Choose another --output, or add {cure}.")
+
+    def begin(self, config: dict[str, Any], fresh: bool) -> None:
+        """Mark the run as under way. Scores of earlier weights go, and in a fresh run so do the weights."""
+        stale = [self.results, *self.path.glob(f"results-{'[0-9a-f]' * 16}.json"), *self._partial_files()]
+        for path in [self.last, self.best, self.metrics, *stale] if fresh else stale:
+            remove(path)
+        write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
+        self.write_config(config)
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        write_text(self.config, configs.dump_config({"format": configs.FORMAT, **config}))
+
+    def finish(self, config: dict[str, Any]) -> None:
+        write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": _limits(config)})
+
+    def abandon(self) -> None:
+        """Remove a run that failed before it had any weights."""
+        if self._status.exists() and not (self.best.exists() or self.last.exists()):
+            for path in (self.config, self.metrics, self._status):
+                remove(path)
+            if not any(self.path.iterdir()):
+                self.path.rmdir()
+
+    def _partial_files(self) -> list[Path]:
+        return list(self.path.glob(f"{PARTIAL_PREFIX}*"))
+
+    def _finished_at(self) -> Any:
+        try:
+            status = dict(json.loads(self._status.read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError):
+            return None  # resuming a finished run trains no further, so this is the safe answer
+        check_format(status.get("format"), _STATUS_FORMAT, self._status)
+        return status.get("finished_at")
+
+
+def find_checkpoint(ckpt_path: str | Path) -> Path:
+    """What `--ckpt_path` stands for: the file itself, or a run folder's selected checkpoint."""
+    run = RunFolder(ckpt_path)
+    require(run.path.exists(), f"{run.path} does not exist. Give --ckpt_path a run folder or a .ckpt file.")
+    if not run.path.is_dir():
+        return run.path
+    require(
+        run.best.is_file(),
+        f"The run {run.path} has no best.ckpt yet. Continue it with `ctl-lightning fit --ckpt_path {run.path}`."
+        if run.is_started
+        else f"{run.path} is not a run folder: it has no best.ckpt. Give the --output folder of a `fit`.",
+    )
+    return run.best
+
+
+def _limits(config: dict[str, Any]) -> dict[str, Any]:
+    return {name: config.get("trainer", {}).get(name) for name in _LIMITS}

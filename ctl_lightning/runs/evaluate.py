@@ -1,0 +1,54 @@
+"""Scoring a trained model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ctl_lightning.core import registry
+from ctl_lightning.core.console import log
+from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.runs.fit import ConfigToLoggers
+from ctl_lightning.runs.trainer import make_trainer, running
+from ctl_lightning.training.checkpoint import plain
+from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.method import Method
+
+
+def evaluate(
+    model: Method,
+    data: DataModule,
+    seed: int,
+    options: Mapping[str, Any],
+    config: dict[str, Any] | None = None,
+    validation_only: bool = False,
+) -> dict[str, Any] | None:
+    """What results.json holds. Under DDP only the first process gets it."""
+    with running():
+        trainer = make_trainer(options, [ConfigToLoggers(config or {})])
+        if not data.splits:
+            data.load(seed)
+        data.check_labels(model.labels)
+        if validation_only:
+            model.val_set = model.tokenize(data.split("val"), data.group_names)
+            trainer.validate(model, datamodule=data, verbose=False)
+        else:
+            if data.scored_splits() == ["val"]:
+                log.warning(
+                    "There is no test data, so these are the scores of the validation split, which also chose "
+                    "the checkpoint. Give --data.test for an unbiased figure."
+                )
+            trainer.test(model, datamodule=data, verbose=False)
+    if not trainer.is_global_zero:
+        return None
+    return {
+        "method": registry.METHODS.name_of(type(model)),
+        "seed": model.provenance.get("seed"),
+        "backbone": model.hparams["backbone"],
+        "arguments": plain(dict(model.hparams)) | {"max_length": model.max_length},
+        "selection": model.provenance.get("selection"),
+        "labels": model.labels,
+        "datamodule": registry.DATAMODULES.name_of(type(data)),
+        "data_fingerprint": data.fingerprint(*model.scores),
+        "train_fingerprint": model.provenance.get("train_fingerprint"),
+        "versions": installed_versions(),
+        "splits": model.scores,
+    }

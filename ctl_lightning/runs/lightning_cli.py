@@ -1,0 +1,168 @@
+"""LightningCLI as the parser of `fit`, `validate`, `test` and `splits`."""
+
+import os
+from argparse import ArgumentError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+from lightning import Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
+from ctl_lightning.runs.arguments import REGISTRIES, Arguments
+from ctl_lightning.runs.stored_config import portable
+from ctl_lightning.runs.trainer import DEFAULTS, running
+from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.method import Method
+
+DEFAULT_SEED = 1
+_LARGEST_SEED = 2**32 - 1
+_DESCRIPTIONS = {
+    "fit": "Train a method, and write a run folder.",
+    "validate": "Score a run on its validation split.",
+    "test": "Score a run on every test split, and write results.json.",
+}
+
+
+class Command(LightningCLI):
+    """One parsed subcommand, with its method, datamodule and trainer options made but not yet run.
+
+    Attributes:
+        seed: The seed.
+        trainer_options: The Trainer's arguments, with the user's loggers and callbacks as objects.
+        stored: The complete config, as a run keeps it.
+    """
+
+    model: Method
+    datamodule: DataModule
+
+    def __init__(self, verb: str, arguments: Arguments) -> None:
+        self.verb = verb
+        with running():
+            for known in REGISTRIES.values():
+                known.load_all()
+            super().__init__(
+                Method,
+                DataModule,
+                subclass_mode_model=True,
+                subclass_mode_data=True,
+                trainer_defaults=DEFAULTS,
+                seed_everything_default=DEFAULT_SEED,
+                auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,
+                parser_kwargs={
+                    "prog": "ctl-lightning",
+                    "exit_on_error": False,
+                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False},
+                },
+                args=[verb, *arguments.resolved()],
+            )
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Only the chosen one, since each takes a while to build; and none of the Trainer method's arguments."""
+        return {self.verb: set(getattr(Trainer, self.verb).__code__.co_varnames)}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        if self.verb == "fit":
+            parser.add_argument("--output", type=str | None, help="The run folder to write.")
+            parser.add_argument("--overwrite", action="store_true", help="Replace the run in --output.")
+            parser.add_argument(
+                "--resume",
+                action="store_true",
+                help="Start the run, continue it, or do nothing if it is finished.",
+            )
+            parser.add_argument("--ckpt_path", type=str | None, help="A run folder to continue in place.")
+        else:
+            parser.add_argument("--ckpt_path", type=str | None, help="A run folder, or a .ckpt file.")
+        if self.verb == "test":
+            parser.add_argument(
+                "--output", type=str | None, help="Where to write the results, if not in the run."
+            )
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        with parse_errors(self._parser(self.verb), self.verb):
+            super().parse_arguments(parser, args)
+
+    def instantiate_classes(self) -> None:
+        parser, config = self._parser(self.verb), self.config[self.verb]
+        self.stored = portable(yaml.safe_load(parser.dump(config, skip_none=False)))
+        made = instantiate(parser, config)
+        self.model, self.datamodule, self.trainer_options = made.model, made.data, dict(vars(made.trainer))
+
+    def _set_seed(self) -> None:
+        self.seed = self.config[self.verb]["seed_everything"] = checked_seed(
+            self.config[self.verb].seed_everything
+        )
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would let the checkpoint override the command line. Here it is the first layer instead."""
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        """The verb's own module runs it."""
+
+
+def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple[DataModule, int]:
+    """Only the datamodule and the seed, from the same options and configs that `fit` takes."""
+    parser = LightningArgumentParser(
+        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False
+    )
+    parser.add_argument(
+        "-c", "--config", action="config", help="A YAML file, or the name of a shipped config."
+    )
+    parser.add_argument("--output", type=str | None, help="The folder to write.")
+    parser.add_argument("--overwrite", action="store_true", help="Write into a folder that is not empty.")
+    parser.add_argument(
+        "--seed_everything", type=bool | int, default=DEFAULT_SEED, help="Picks the training set."
+    )
+    parser.add_subclass_arguments(DataModule, "data")
+    arguments.drop_from_configs("model", "trainer")
+    REGISTRIES["data"].load_all()
+    with parse_errors(parser, verb):
+        config = parser.parse_args(arguments.resolved())
+    return instantiate(parser, config).data, checked_seed(config.seed_everything)
+
+
+def checked_seed(seed: bool | int) -> int:
+    """A run always has a seed, since resuming and `test` rebuild its splits from it."""
+    if isinstance(seed, bool):
+        return int(os.environ.get("PL_GLOBAL_SEED", 0))
+    require(0 <= seed <= _LARGEST_SEED, f"The seed must be from 0 to {_LARGEST_SEED}, not {seed}.")
+    return seed
+
+
+def instantiate(parser: LightningArgumentParser, config: Any) -> Any:
+    try:
+        return parser.instantiate_classes(config)
+    except (ValueError, TypeError, ImportError, OSError, RuntimeError) as error:
+        cause: BaseException | None = error
+        while cause is not None:  # jsonargparse wraps what a constructor raises
+            if isinstance(cause, UserError):
+                raise cause from None
+            cause = cause.__cause__
+        raise UserError(f"{_on_one_line(error)}. Change that option, or install what it needs.") from error
+
+
+@contextmanager
+def parse_errors(parser: LightningArgumentParser, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except ArgumentError as error:
+        message, hint = _on_one_line(error), ""
+        if "nrecognized arguments:" in message:
+            options = [option for action in parser._actions for option in action.option_strings]
+            hint = did_you_mean(first_line(error).partition(": ")[2].split()[0].partition("=")[0], options)
+        raise UserError(
+            f"{message[0].upper()}{message[1:]}.{hint} See `ctl-lightning {verb} --help`."
+        ) from error
+
+
+def _on_one_line(error: Exception) -> str:
+    """jsonargparse explains a union's every branch; the first lines and the value are enough."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    kept = [line for line in lines if not line.startswith(("Errors:", "Subtypes:", "Given value type", "- "))]
+    kept += [line.removeprefix("- ") for line in lines if line.startswith("- ") and "NoneType" not in line][
+        :1
+    ]
+    return " ".join(dict.fromkeys(kept))[:600].rstrip(".")

@@ -1,0 +1,111 @@
+"""Making a Trainer from the user's options and ours, and running it without noise or tracebacks."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.fabric.utilities.warnings import PossibleUserWarning
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins import CheckpointIO, ClusterEnvironment
+from lightning.pytorch.plugins.environments import SLURMEnvironment
+from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError, first_line
+from ctl_lightning.runs.progress import Progress
+from ctl_lightning.training.checkpoint import AtomicCheckpointIO
+
+DEFAULTS = {"max_epochs": 10, "num_sanity_val_steps": 0, "enable_model_summary": False}
+
+
+def make_trainer(
+    options: Mapping[str, Any], callbacks: Sequence[Callback] = (), loggers: Sequence[Logger] = ()
+) -> Trainer:
+    """Our callbacks and loggers go beside those in `options`."""
+    options = {**DEFAULTS, **options}
+    callbacks = [*_listed(options.get("callbacks")), *callbacks]
+    if options.get("enable_progress_bar") is not False and not _holds(callbacks, ProgressBar):
+        callbacks.append(Progress())
+    plugins = _listed(options.get("plugins"))
+    strategy = options.get("strategy", "auto")
+    if isinstance(strategy, str):
+        if not _holds(plugins, CheckpointIO):
+            plugins.append(AtomicCheckpointIO())
+        if SLURMEnvironment.detect() and not _holds(plugins, ClusterEnvironment):
+            # Lightning's requeue saves in mid-epoch, which is not exact. `--resume` takes its place.
+            plugins.append(SLURMEnvironment(auto_requeue=False))
+    options |= {
+        "callbacks": callbacks,
+        "logger": [*_listed(options.get("logger")), *loggers] or False,
+        "plugins": plugins,
+        "enable_checkpointing": _holds(callbacks, Checkpoint),
+        "enable_autolog_hparams": False,  # the loggers get the whole config instead
+    }
+    try:
+        trainer = Trainer(**options)
+        if strategy in ("auto", "ddp") and isinstance(trainer.strategy, DDPStrategy):
+            # A method may leave parameters out of a step, and each process keeps its own buffers.
+            ddp = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
+            trainer = Trainer(**options | {"strategy": ddp})
+    except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
+        raise _trainer_mistake(error) from error
+    return trainer
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    """Quiet Lightning's tips, and turn its complaints and signals into a message and an exit code."""
+    loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", category=PossibleUserWarning)
+            for category in (DeprecationWarning, FutureWarning):
+                warnings.filterwarnings(
+                    "ignore", category=category, module=r"(lightning|torch|jsonargparse)\b"
+                )
+            warnings.filterwarnings(
+                "ignore", message=".*(args parameter is intended|No seed found|LeafSpec).*"
+            )
+            yield
+    except SIGTERMException:  # Lightning would exit 0
+        log.error("Stopped by SIGTERM. `fit --resume` continues from the last finished epoch.")
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    except MisconfigurationException as error:
+        raise _trainer_mistake(error) from error
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            "The device ran out of memory. Lower --data.batch_size (--trainer.accumulate_grad_batches makes up "
+            "for it) or --model.max_length."
+        ) from error
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+def _trainer_mistake(error: Exception) -> UserError:
+    return UserError(f"{first_line(error)}. Change the --trainer options; `fit --help` lists them.")
+
+
+def _listed(value: Any) -> list[Any]:
+    if value is None or isinstance(value, bool):
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _holds(items: Sequence[Any], kind: type) -> bool:
+    return any(isinstance(item, kind) for item in items)

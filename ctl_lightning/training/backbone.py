@@ -1,0 +1,134 @@
+"""What every method shares: an encoder, its tokenizer, the label names, and the way from texts to answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import LightningModule
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example
+from ctl_lightning.training.batch import Split
+from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.encoder import Encoder, evaluating
+from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer
+from ctl_lightning.training.tokenizer import Tokenizer
+
+_COVERED_SHARE = 0.95
+
+
+class BackboneMixin(LightningModule):
+    """Owns all that a checkpoint needs to predict.
+
+    Attributes:
+        encoder: The pretrained encoder.
+        labels: The class names, in the order of the logits.
+        max_length: Texts are cut to this many tokens.
+        uses_pairs: Whether each example is two texts.
+    """
+
+    encoder: Encoder
+    tokenizer: Tokenizer
+    labels: list[str]
+    max_length: int
+    uses_pairs: bool
+    columns: dict[str, str]
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def hidden_size(self) -> int:
+        return self.encoder.hidden_size
+
+    def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
+        """Examples as a `Split` to cut batches from."""
+        self._check_pairs(any(example.pair is not None for example in examples))
+        tokens = self.tokenizer(*self._texts_and_pairs(examples), self.max_length)
+        return Split(examples, tokens, self.labels, group_names)
+
+    def predict_proba(
+        self, texts: Sequence[str], pairs: Sequence[str] | None = None, batch_size: int = 64
+    ) -> np.ndarray:
+        """Class probabilities, `[texts, classes]`, in the order of `texts` and of `labels`."""
+        self._check_pairs(pairs is not None)
+        require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
+        tokens = self.tokenizer(texts, pairs, self.max_length)
+        batches = tokens.batches_by_length(np.arange(len(texts)), batch_size)
+        probabilities = np.empty((len(texts), self.num_classes))
+        if batches:
+            with evaluating(self), torch.inference_mode():
+                logits = torch.cat([self(tokens.inputs(rows).to(self.device)) for rows in batches])
+            probabilities[np.concatenate(batches)] = logits.cpu().double().softmax(1).numpy()
+        return probabilities
+
+    def _load_backbone(self, data: DataModule) -> None:
+        model, has_pooler = load_encoder(self.hparams["backbone"])
+        tokenizer = load_tokenizer(self.hparams["backbone"])
+        require(
+            len(tokenizer) <= model.get_input_embeddings().num_embeddings,
+            f"The backbone {self.hparams['backbone']!r} has a larger vocabulary than its weights. "
+            "Save the tokenizer that belongs to the model beside it.",
+        )
+        # `from_pretrained` returns eval mode, and Lightning would leave dropout off.
+        self.encoder = Encoder(model, has_pooler and self.hparams["pooling"] == "pooler").train()
+        self.tokenizer = Tokenizer.from_transformers(
+            tokenizer, getattr(model.config, "type_vocab_size", 0) > 1
+        )
+        self.labels, self.columns = data.labels, dict(data.columns)
+        train = data.split("train")
+        self.uses_pairs = any(example.pair is not None for example in train)
+        self._set_max_length(
+            self.hparams["max_length"] or data.default_max_length or self._covering_length(train)
+        )
+
+    def _backbone_state(self) -> dict[str, Any]:
+        return {
+            "encoder_config": self.encoder.model.config.to_json_string(use_diff=False),
+            "use_pooler": self.encoder.use_pooler,
+            "tokenizer": self.tokenizer.state(),
+            "labels": self.labels,
+            "max_length": self.max_length,
+            "uses_pairs": self.uses_pairs,
+            "columns": self.columns,
+        }
+
+    def _restore_backbone(self, state: dict[str, Any]) -> None:
+        self.encoder = Encoder(blank_encoder(state["encoder_config"]), state["use_pooler"]).train()
+        self.tokenizer = Tokenizer(**state["tokenizer"])
+        self.labels, self.uses_pairs, self.columns = state["labels"], state["uses_pairs"], state["columns"]
+        self._set_max_length(self.hparams["max_length"] or state["max_length"])
+
+    def _set_max_length(self, wanted: int) -> None:
+        shortest = self.tokenizer.shortest_length(self.uses_pairs)
+        require(wanted >= shortest, f"max_length={wanted} leaves no room for text. Give {shortest} or more.")
+        self.max_length = min(wanted, self.encoder.max_positions)
+        if self.max_length < wanted:
+            log.warning(f"max_length={wanted} is more than the encoder takes; using {self.max_length}.")
+
+    def _covering_length(self, train: Sequence[Example]) -> int:
+        """The least length that holds 95% of the texts whole, within the encoder's limit."""
+        lengths = self.tokenizer(*self._texts_and_pairs(train), self.encoder.max_positions + 1).lengths
+        covering = int(np.quantile(lengths, _COVERED_SHARE, method="higher"))
+        length = min(
+            max(covering, self.tokenizer.shortest_length(self.uses_pairs)), self.encoder.max_positions
+        )
+        log.info(
+            f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
+        )
+        return length
+
+    def _texts_and_pairs(self, examples: Sequence[Example]) -> tuple[list[str], list[str] | None]:
+        pairs = [example.pair or "" for example in examples] if self.uses_pairs else None
+        return [example.text for example in examples], pairs
+
+    def _check_pairs(self, given: bool) -> None:
+        require(
+            given == self.uses_pairs,
+            "This model was trained on pairs of texts, and got single texts. Name the second with pair_column."
+            if self.uses_pairs
+            else "This model was trained on single texts, and got pairs. Give it one text for each example.",
+        )

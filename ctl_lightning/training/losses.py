@@ -1,0 +1,63 @@
+"""The paper's equations, as pure functions."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor | None = None) -> Tensor:
+    """Eq. 2. The divisor is the number of examples, not their weight, so devices' parts add up."""
+    return functional.cross_entropy(logits.float(), labels, class_weights, reduction="none").mean()
+
+
+def alignment(c0: Tensor, c1: Tensor, reduction: str = "mean") -> Tensor:
+    """Eq. 3's first term: the squared difference, summed or averaged over C's coordinates."""
+    squared = (c0.float() - c1.float()).square()
+    return squared.mean() if reduction == "mean" else squared.sum(1).mean()
+
+
+def softmax_entropy(c: Tensor) -> Tensor:
+    """H as the authors compute it: of a softmax over each example's coordinates, averaged over the batch."""
+    log_shares = c.float().log_softmax(1)
+    return -(log_shares.exp() * log_shares).sum(1).mean()
+
+
+def batch_entropy(c: Tensor) -> Tensor:
+    """H as the paper states it, of C's distribution: a Gaussian-kernel estimate from the batch.
+
+    It is 0 when all examples coincide and at most the log of the batch size, so it cannot run away.
+    """
+    c = c.float()
+    squared_distances = (c[:, None] - c[None]).square().sum(2)
+    return math.log(len(c)) - (-squared_distances).logsumexp(1).mean()
+
+
+def causal_loss(c0: Tensor, c1: Tensor, entropy: str = "softmax", reduction: str = "mean") -> Tensor:
+    """Eq. 3: the frozen and the tuned model should give the same C, and C should not collapse."""
+    estimate = softmax_entropy if entropy == "softmax" else batch_entropy
+    return alignment(c0, c1, reduction) - estimate(c0) - estimate(c1)
+
+
+def front_door(logits: Tensor) -> Tensor:
+    """Eq. 1: log P(y | do(x)), from the logits of P(y | Phi', c) for K draws of Phi', `[batch, K, classes]`.
+
+    It averages probabilities, not logits.
+    """
+    return logits.float().log_softmax(2).logsumexp(1) - math.log(logits.shape[1])
+
+
+def patch_means(states: Tensor, attention_mask: Tensor, num_patches: int) -> Tensor:
+    """Section 5.3: each text's tokens cut into patches and averaged, `[batch, num_patches * size]`.
+
+    The cuts follow the text's own length, so no padding enters a patch. With fewer tokens than patches,
+    each patch holds one token and neighbours repeat it.
+    """
+    lengths = attention_mask.sum(1, keepdim=True)
+    patches = torch.arange(num_patches, device=states.device)
+    starts = patches * lengths // num_patches
+    ends = torch.maximum((patches + 1) * lengths // num_patches, starts + 1)
+    positions = torch.arange(states.shape[1], device=states.device)
+    inside = (positions >= starts[..., None]) & (positions < ends[..., None])
+    return (inside.to(states.dtype) @ states / (ends - starts)[..., None]).flatten(1)

@@ -1,0 +1,146 @@
+"""A faster forward pass over the weights of a transformers BERT, RoBERTa or DistilBERT.
+
+It computes the same function, but skips the padding, and in the last layer all but the first position.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ctl_lightning.training.dropout import dropout
+from ctl_lightning.training.layout import Bucket, Layout
+
+_ROBERTAS = ("roberta", "xlm-roberta")
+# What one more attention call costs, in multiply-adds of a linear layer.
+_CALL_COST = {"cpu": 1e7}
+_ACCELERATOR_CALL_COST = 5e9
+
+
+class _Layer(NamedTuple):
+    """One layer's parts, under names that all the families share."""
+
+    heads: int
+    query: nn.Linear
+    key: nn.Linear
+    value: nn.Linear
+    attention_dropout: nn.Dropout
+    merge: nn.Linear
+    merge_dropout: nn.Dropout | None
+    attention_norm: nn.LayerNorm
+    expand: nn.Linear
+    activation: Callable[[Tensor], Tensor]
+    contract: nn.Linear
+    output_dropout: nn.Dropout
+    output_norm: nn.LayerNorm
+
+
+def can_pack(model: Any) -> bool:
+    return model.config.model_type in ("bert", "distilbert", *_ROBERTAS)
+
+
+def lay_out(model: Any, input_ids: Tensor, lengths: list[int]) -> Layout:
+    call_cost = _CALL_COST.get(input_ids.device.type, _ACCELERATOR_CALL_COST)
+    token_cost = 12 * model.config.hidden_size**2
+    return Layout(lengths, input_ids.shape[1], call_cost / token_cost, input_ids.device)
+
+
+def embed(model: Any, layout: Layout, input_ids: Tensor, token_type_ids: Tensor | None) -> Tensor:
+    """The embedding layer's output for the packed tokens, before its dropout."""
+    layer = model.embeddings
+    if model.config.model_type in _ROBERTAS:
+        real = input_ids != layer.padding_idx
+        positions = layout.pack(real.cumsum(1) * real + layer.padding_idx)
+    else:
+        positions = layout.places % input_ids.shape[1]
+    states = layer.word_embeddings(layout.pack(input_ids)) + layer.position_embeddings(positions)
+    if types := getattr(layer, "token_type_embeddings", None):
+        states += types.weight[0] if token_type_ids is None else types(layout.pack(token_type_ids))
+    return layer.LayerNorm(states)
+
+
+def encode(model: Any, layout: Layout, embedded: Tensor, all_tokens: bool) -> Tensor:
+    """The last layer's states: `[batch, length, size]`, or only the first position's, `[batch, 1, size]`."""
+    *layers, last = _layers(model)
+    states = dropout(embedded, model.embeddings.dropout)
+    for layer in layers:
+        states = _finish(layer, _attend(layer, layout, states), states)
+    if all_tokens:
+        return layout.unpack(_finish(last, _attend(last, layout, states), states))
+    firsts = states.index_select(0, layout.firsts)
+    return _finish(last, _attend_from_firsts(last, layout, states, firsts), firsts)[layout.unsort, None]
+
+
+def _attend(layer: _Layer, layout: Layout, states: Tensor) -> Tensor:
+    projections = (layout.split(linear(states)) for linear in (layer.query, layer.key, layer.value))
+    contexts = []
+    for bucket, *parts in zip(layout.buckets, *projections, strict=True):
+        query, key, value = (part.unflatten(2, (layer.heads, -1)).transpose(1, 2) for part in parts)
+        rate = layer.attention_dropout.p if layer.attention_dropout.training else 0.0
+        if rate and states.device.type == "cpu":  # torch's fused CPU attention has no dropout
+            scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+            context = _weights(layer, bucket, scores.flatten(1, 2)).view_as(scores) @ value
+        else:
+            visible = None if bucket.padding is None else ~bucket.padding[:, None]
+            context = functional.scaled_dot_product_attention(query, key, value, visible, dropout_p=rate)
+        contexts.append(context.transpose(1, 2).reshape(bucket.texts * bucket.length, -1))
+    return contexts[0] if len(contexts) == 1 else torch.cat(contexts)
+
+
+def _attend_from_firsts(layer: _Layer, layout: Layout, states: Tensor, firsts: Tensor) -> Tensor:
+    """Attention for one query a text. The key and value matrices move to the query's side of each product,
+    so they are applied once a text and not once a token."""
+    by_head = (layer.heads, -1)
+    query = layer.query(firsts).unflatten(1, by_head)
+    query = query * query.shape[-1] ** -0.5
+    probes = torch.einsum("bhd,hde->bhe", query, layer.key.weight.unflatten(0, by_head))
+    # The key bias is left out: it adds the same to all of a query's scores, which softmax ignores.
+    mixed, masses = [], []
+    by_bucket = probes.split([bucket.texts for bucket in layout.buckets])
+    for bucket, tokens, probe in zip(layout.buckets, layout.split(states), by_bucket, strict=True):
+        weights = _weights(layer, bucket, torch.bmm(probe, tokens.transpose(1, 2)))
+        mixed.append(torch.bmm(weights, tokens))
+        masses.append(weights.sum(2, keepdim=True))  # not 1 under dropout
+    context = torch.einsum("bhe,hde->bhd", torch.cat(mixed), layer.value.weight.unflatten(0, by_head))
+    return (context + torch.cat(masses) * layer.value.bias.unflatten(0, by_head)).flatten(1)
+
+
+def _weights(layer: _Layer, bucket: Bucket, scores: Tensor) -> Tensor:
+    """Attention weights from scores of shape `[texts, queries, length]`."""
+    if bucket.padding is not None:
+        scores = scores + torch.zeros_like(bucket.padding, dtype=scores.dtype).masked_fill_(
+            bucket.padding, -torch.inf
+        )
+    return dropout(scores.softmax(-1), layer.attention_dropout)
+
+
+def _finish(layer: _Layer, context: Tensor, states: Tensor) -> Tensor:
+    merged = layer.merge(context)
+    merged = merged + states if layer.merge_dropout is None else dropout(merged, layer.merge_dropout, states)
+    states = layer.attention_norm(merged)
+    output = layer.contract(layer.activation(layer.expand(states)))
+    return layer.output_norm(dropout(output, layer.output_dropout, states))
+
+
+def _layers(model: Any) -> list[_Layer]:
+    heads = model.config.num_attention_heads
+    if model.config.model_type == "distilbert":
+        return [
+            _Layer(
+                heads, block.attention.q_lin, block.attention.k_lin, block.attention.v_lin,
+                block.attention.dropout, block.attention.out_lin, None, block.sa_layer_norm,
+                block.ffn.lin1, block.ffn.activation, block.ffn.lin2, block.ffn.dropout, block.output_layer_norm,
+            )
+            for block in model.transformer.layer
+        ]  # fmt: skip
+    return [
+        _Layer(
+            heads, block.attention.self.query, block.attention.self.key, block.attention.self.value,
+            block.attention.self.dropout, block.attention.output.dense, block.attention.output.dropout,
+            block.attention.output.LayerNorm, block.intermediate.dense, block.intermediate.intermediate_act_fn,
+            block.output.dense, block.output.dropout, block.output.LayerNorm,
+        )
+        for block in model.encoder.layer
+    ]  # fmt: skip

@@ -1,0 +1,85 @@
+"""Causal Transfer Learning: the front-door adjustment of Eq. 1."""
+
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ctl_lightning.core.errors import require
+from ctl_lightning.methods.ctl_family import CTLFamily
+from ctl_lightning.training.batch import Batch, Inputs, Split
+from ctl_lightning.training.encoder import Encoded
+from ctl_lightning.training.losses import front_door
+from ctl_lightning.training.sampling import shuffles, stratified_order
+
+# Larger than the default K, so that a trained model can be tested with more draws.
+_LEAST_BANK = 128
+
+
+class CTL(CTLFamily):
+    """Causal Transfer Learning: predict from a text's C, averaged over other texts' Phi.
+
+    Args:
+        phi_source: Where the K draws of Phi come from in prediction: a bank of training texts that the
+            checkpoint holds, or the text's own batch, as in Algorithm 2.
+    """
+
+    test_time_arguments = (*CTLFamily.test_time_arguments, "num_samples", "phi_source")
+
+    phi_bank: Tensor
+
+    def __init__(self, phi_source: Literal["bank", "batch"] = "bank", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    @property
+    def batch_independent(self) -> bool:
+        return bool(self.hparams["phi_source"] == "bank")
+
+    def build(self) -> None:
+        super().build()
+        self.register_buffer(
+            "phi_bank", torch.zeros(max(_LEAST_BANK, self.hparams["num_samples"]), self.hidden_size)
+        )
+
+    def prepare(self, train: Split, val: Split) -> None:
+        super().prepare(train, val)
+        order = stratified_order(train.labels, torch.Generator().manual_seed(self.seed))
+        self.training_state["bank_rows"] = order[torch.arange(len(self.phi_bank)) % len(order)]
+
+    @torch.no_grad()
+    def prediction_weights(self) -> dict[str, Tensor]:
+        """The bank's texts are fixed, but their Phi follows the weights."""
+        inputs = self.train_set.batch(self.training_state["bank_rows"]).inputs.to(self.device)
+        with torch.autocast(self.device.type, enabled=False):
+            return {"phi_bank": self.phi(inputs)}
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """Algorithm 2."""
+        count = self.hparams["num_samples"]
+        encoded = self.encoder(inputs, embeddings=not self.batch_independent)
+        if self.batch_independent:
+            require(
+                count <= len(self.phi_bank),
+                f"num_samples={count}, but the checkpoint's bank holds {len(self.phi_bank)}. Lower it, or fit again.",
+            )
+            phi, draws = self.phi_bank[:count], torch.arange(count, device=self.phi_bank.device)[None]
+        else:
+            phi = self.phi(inputs, encoded.embeddings)
+            # Seeded by the batch, so that testing twice gives the same scores.
+            draws = shuffles(
+                len(phi), count, phi.device, torch.Generator().manual_seed(int(inputs["input_ids"].sum()))
+            )
+        return front_door(self._logits_per_draw(phi, draws, self.f_c(encoded.pooled)))
+
+    def head_loss(self, batch: Batch, encoded: Encoded) -> Tensor:
+        """Steps 7 and 8, averaged over K shuffles."""
+        phi, count = self.phi(batch.inputs, encoded.embeddings), self.hparams["num_samples"]
+        logits = self._logits_per_draw(phi, shuffles(len(phi), count, phi.device), self.f_c(encoded.pooled))
+        return self.cross_entropy(logits.flatten(0, 1), batch.label[:, None].expand(-1, count).flatten())
+
+    def _logits_per_draw(self, phi: Tensor, draws: Tensor, c: Tensor) -> Tensor:
+        """`head([phi[draws[i, k]], c[i]])` as `[batch, K, classes]`. The head is linear, so its halves add."""
+        from_phi = functional.linear(phi, self.head.weight[:, : self.hidden_size])
+        from_c = functional.linear(c, self.head.weight[:, self.hidden_size :], self.head.bias)
+        return functional.embedding(draws, from_phi) + from_c[:, None]

@@ -1,0 +1,111 @@
+"""Algorithm 1, shared by CTL and its three ablations. They differ only in what the head reads."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+
+from ctl_lightning.core.errors import require
+from ctl_lightning.training import losses
+from ctl_lightning.training.batch import Batch, Inputs, Split
+from ctl_lightning.training.encoder import Encoded, evaluating
+from ctl_lightning.training.method import Method
+from ctl_lightning.training.sampling import same_label_partners
+
+_FROZEN = "frozen."
+
+
+class CTLFamily(Method):
+    """Learns the causal feature C, the local feature Phi, and a head on either or both.
+
+    Args:
+        num_patches: How many patches a text is cut into for Phi.
+        num_samples: K, the draws of Phi that CTL averages over. The ablations draw none.
+        as_written: Run Algorithm 1 to the letter: partners from the whole training set, three trained
+            passes and a frozen one. Otherwise partners come from the batch, and a step is one pass.
+        entropy: Eq. 3's H: of a softmax over C's coordinates, as the authors compute it, or of C's
+            distribution over the batch, as the paper states it.
+        alignment: Eq. 3's squared distance: the mean over C's coordinates, as the authors compute it, or the
+            sum, as the paper states it.
+    """
+
+    reads_phi: ClassVar[bool] = True
+    reads_c: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        num_patches: int = 10,
+        num_samples: int = 20,
+        as_written: bool = False,
+        entropy: Literal["softmax", "batch"] = "softmax",
+        alignment: Literal["mean", "sum"] = "mean",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        require(num_patches >= 1, f"num_patches must be 1 or more, not {num_patches}.")
+        require(num_samples >= 1, f"num_samples must be 1 or more, not {num_samples}.")
+
+    def build(self) -> None:
+        hidden, c_size = self.hidden_size, max(self.hidden_size // 4, 1)
+        self.sft_head = nn.Linear(hidden, self.num_classes)
+        self.f_c = nn.Sequential(_mlp(hidden, hidden, hidden), _mlp(hidden, hidden // 2, c_size))
+        if self.reads_phi:
+            patches_size = self.hparams["num_patches"] * self.encoder.embedding_size
+            self.f_phi = _mlp(patches_size, patches_size // 2, hidden)
+        self.head = nn.Linear(hidden * self.reads_phi + c_size * self.reads_c, self.num_classes)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.head(self.features(inputs, self.encoder(inputs, embeddings=self.reads_phi)))
+
+    def phi(self, inputs: Inputs, embeddings: Tensor | None = None) -> Tensor:
+        embeddings = self.encoder.embed(inputs) if embeddings is None else embeddings
+        return self.f_phi(
+            losses.patch_means(embeddings, inputs["attention_mask"], self.hparams["num_patches"])
+        )
+
+    def features(self, inputs: Inputs, encoded: Encoded) -> Tensor:
+        """What the head reads: `[Phi, C]`, or one of them."""
+        parts = [self.phi(inputs, encoded.embeddings)] if self.reads_phi else []
+        return torch.cat([*parts, self.f_c(encoded.pooled)] if self.reads_c else parts, dim=1)
+
+    def head_loss(self, batch: Batch, encoded: Encoded) -> Tensor:
+        return self.cross_entropy(self.head(self.features(batch.inputs, encoded)), batch.label)
+
+    def prepare(self, train: Split, val: Split) -> None:
+        """The encoder is still the pretrained M0: keep its weights, or else just its answers."""
+        if self.hparams["as_written"]:
+            for name, weight in self.encoder.named_parameters():
+                self.training_state[_FROZEN + name] = weight.detach().clone()
+        else:
+            self.training_state["r0"] = self.map_split(lambda batch: self.encoder(batch.inputs).pooled, train)
+
+    def loss(self, batch: Batch) -> Mapping[str, Tensor]:
+        encoded = self.encoder(batch.inputs, embeddings=self.reads_phi)
+        if self.hparams["as_written"]:
+            tilde, bar = self._partners_from_training_set(batch), self._partners_from_training_set(batch)
+            r_tilde, r1, r0 = self.encoder(tilde).pooled, self.encoder(bar).pooled, self._frozen_pass(bar)
+        else:
+            tilde_rows, bar_rows = (same_label_partners(batch.label, batch.label) for _ in range(2))
+            r_tilde, r1 = encoded.pooled.index_select(0, tilde_rows), encoded.pooled.index_select(0, bar_rows)
+            r0 = self.training_state["r0"][batch.index[bar_rows]]
+        c0, c1 = self.f_c(torch.cat([r0, r1])).chunk(2)
+        return {
+            "sft": self.cross_entropy(self.sft_head(r_tilde), batch.label),
+            "causal": losses.causal_loss(c0, c1, self.hparams["entropy"], self.hparams["alignment"]),
+            "head": self.head_loss(batch, encoded),
+        }
+
+    def _partners_from_training_set(self, batch: Batch) -> Inputs:
+        rows = same_label_partners(batch.label.cpu(), self.train_set.labels)
+        return self.train_set.batch(rows).inputs.to(self.device)
+
+    @torch.no_grad()
+    def _frozen_pass(self, inputs: Inputs) -> Tensor:
+        weights = {name: self.training_state[_FROZEN + name] for name, _ in self.encoder.named_parameters()}
+        with evaluating(self.encoder):
+            return torch.func.functional_call(self.encoder, weights, (inputs,)).pooled
+
+
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
