@@ -70,12 +70,12 @@ class CTL(CTLFamily):
             draws = shuffles(
                 len(phi), count, phi.device, torch.Generator().manual_seed(int(inputs["input_ids"].sum()))
             )
-        return front_door(self._logits_per_draw(phi, draws, self.f_c(encoded.pooled)))
+        return front_door(self._logits_per_draw(phi, draws, self.c(encoded)))
 
     def head_loss(self, batch: Batch, encoded: Encoded) -> Tensor:
         """Steps 7 and 8, averaged over K shuffles."""
         phi, count = self.phi(batch.inputs, encoded.embeddings), self.hparams["num_samples"]
-        logits = self._logits_per_draw(phi, shuffles(len(phi), count, phi.device), self.f_c(encoded.pooled))
+        logits = self._logits_per_draw(phi, shuffles(len(phi), count, phi.device), self.c(encoded))
         return self.cross_entropy(logits.flatten(0, 1), batch.label[:, None].expand(-1, count).flatten())
 
     def _logits_per_draw(self, phi: Tensor, draws: Tensor, c: Tensor) -> Tensor:

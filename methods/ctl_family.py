@@ -1,6 +1,7 @@
 """Algorithm 1, shared by CTL and its three ablations. They differ only in what the head reads."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -26,8 +27,7 @@ class CTLFamily(Method):
             passes and a frozen one. Otherwise partners come from the batch, and a step is one pass.
         entropy: Eq. 3's H: of a softmax over C's coordinates, as the authors compute it, or of C's
             distribution over the batch, as the paper states it.
-        alignment: Eq. 3's squared distance: the mean over C's coordinates, as the authors compute it, or the
-            sum, as the paper states it.
+        reduction: `mean` divides Eq. 3 by the size of C, as the authors do; `sum` leaves it as it is printed.
     """
 
     reads_phi: ClassVar[bool] = True
@@ -39,7 +39,7 @@ class CTLFamily(Method):
         num_samples: int = 20,
         as_written: bool = False,
         entropy: Literal["softmax", "batch"] = "softmax",
-        alignment: Literal["mean", "sum"] = "mean",
+        reduction: Literal["mean", "sum"] = "mean",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -49,10 +49,12 @@ class CTLFamily(Method):
     def build(self) -> None:
         hidden, c_size = self.hidden_size, max(self.hidden_size // 4, 1)
         self.sft_head = nn.Linear(hidden, self.num_classes)
-        self.f_c = nn.Sequential(_mlp(hidden, hidden, hidden), _mlp(hidden, hidden // 2, c_size))
+        self.f_c = _mlp(hidden, hidden // 2, c_size)
+        if self.reads_c:
+            self.c_reader = _mlp(c_size, c_size, c_size)
         if self.reads_phi:
             patches_size = self.hparams["num_patches"] * self.encoder.embedding_size
-            self.f_phi = _mlp(patches_size, patches_size // 2, hidden)
+            self.f_phi = _mlp(patches_size, patches_size // 2, hidden, hidden)
         self.head = nn.Linear(hidden * self.reads_phi + c_size * self.reads_c, self.num_classes)
 
     def forward(self, inputs: Inputs) -> Tensor:
@@ -64,10 +66,14 @@ class CTLFamily(Method):
             losses.patch_means(embeddings, inputs["attention_mask"], self.hparams["num_patches"])
         )
 
+    def c(self, encoded: Encoded) -> Tensor:
+        """C as the head sees it, through a small network of its own."""
+        return self.c_reader(self.f_c(encoded.pooled))
+
     def features(self, inputs: Inputs, encoded: Encoded) -> Tensor:
         """What the head reads: `[Phi, C]`, or one of them."""
         parts = [self.phi(inputs, encoded.embeddings)] if self.reads_phi else []
-        return torch.cat([*parts, self.f_c(encoded.pooled)] if self.reads_c else parts, dim=1)
+        return torch.cat([*parts, self.c(encoded)] if self.reads_c else parts, dim=1)
 
     def head_loss(self, batch: Batch, encoded: Encoded) -> Tensor:
         return self.cross_entropy(self.head(self.features(batch.inputs, encoded)), batch.label)
@@ -92,7 +98,7 @@ class CTLFamily(Method):
         c0, c1 = self.f_c(torch.cat([r0, r1])).chunk(2)
         return {
             "sft": self.cross_entropy(self.sft_head(r_tilde), batch.label),
-            "causal": losses.causal_loss(c0, c1, self.hparams["entropy"], self.hparams["alignment"]),
+            "causal": losses.causal_loss(c0, c1, self.hparams["entropy"], self.hparams["reduction"]),
             "head": self.head_loss(batch, encoded),
         }
 
@@ -107,5 +113,6 @@ class CTLFamily(Method):
             return torch.func.functional_call(self.encoder, weights, (inputs,)).pooled
 
 
-def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
+def _mlp(*sizes: int) -> nn.Module:
+    layers = [layer for shape in pairwise(sizes) for layer in (nn.Linear(*shape), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])

@@ -4,8 +4,6 @@ import logging
 import os
 import sys
 
-import is_interactive
-
 from ctl_lightning.core.console import is_interactive, log
 
 # Set before the libraries load, since that is when they read them. A user's own setting wins.

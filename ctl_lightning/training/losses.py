@@ -12,10 +12,9 @@ def cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor | None =
     return functional.cross_entropy(logits.float(), labels, class_weights, reduction="none").mean()
 
 
-def alignment(c0: Tensor, c1: Tensor, reduction: str = "mean") -> Tensor:
-    """Eq. 3's first term: the squared difference, summed or averaged over C's coordinates."""
-    squared = (c0.float() - c1.float()).square()
-    return squared.mean() if reduction == "mean" else squared.sum(1).mean()
+def alignment(c0: Tensor, c1: Tensor) -> Tensor:
+    """Eq. 3's first term: the mean squared distance."""
+    return (c0.float() - c1.float()).square().sum(1).mean()
 
 
 def softmax_entropy(c: Tensor) -> Tensor:
@@ -37,7 +36,8 @@ def batch_entropy(c: Tensor) -> Tensor:
 def causal_loss(c0: Tensor, c1: Tensor, entropy: str = "softmax", reduction: str = "mean") -> Tensor:
     """Eq. 3: the frozen and the tuned model should give the same C, and C should not collapse."""
     estimate = softmax_entropy if entropy == "softmax" else batch_entropy
-    return alignment(c0, c1, reduction) - estimate(c0) - estimate(c1)
+    loss = alignment(c0, c1) - estimate(c0) - estimate(c1)
+    return loss / c0.shape[1] if reduction == "mean" else loss
 
 
 def front_door(logits: Tensor) -> Tensor:
