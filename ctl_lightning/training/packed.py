@@ -15,7 +15,7 @@ from ctl_lightning.training.layout import Bucket, Layout
 
 _ROBERTAS = ("roberta", "xlm-roberta")
 # What one more attention call costs, in multiply-adds of a linear layer.
-_CALL_COST = {"cpu": 1e7}
+_CALL_COST = {"cpu": 5e6}
 _ACCELERATOR_CALL_COST = 5e9
 
 
