@@ -1,11 +1,13 @@
 """Chooses the text and label columns: as asked, else by their names, else by what they hold."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 
 from ctl_lightning.core.errors import UserError, did_you_mean
 from ctl_lightning.core.tables import names, streams
-from ctl_lightning.core.tables.cells import listed, quoted
+from ctl_lightning.core.tables.cells import listed, quoted, trimmed
+from ctl_lightning.core.tables.labels import class_key
 from ctl_lightning.core.tables.profiles import Profile, profile
 from ctl_lightning.core.tables.rows import Rows
 
@@ -85,6 +87,8 @@ class ColumnChooser:
         if exact := [name for name in free if names.key(name) == "text"]:
             return self.take(exact[0], "text")
         candidates = self.text_candidates()
+        if candidates[0] not in self._head:
+            return self.take(candidates[0], "text")
         varied = [name for name in candidates if self._head[name].is_varied] or candidates
         by_length = sorted(varied, key=lambda name: -self._head[name].length)
         longest = self._head[by_length[0]].length
@@ -107,10 +111,17 @@ class ColumnChooser:
                 f"The text is {self.show(chosen[0])}, and not {listed(list(map(self.show, others)))}. "
                 "Set text_column or pair_column to change that."
             )
+        if not familiar and self._head[chosen[0]].could_be_label and not self._head[chosen[0]].is_varied:
+            self.rows.notes.append(
+                f"The text is {self.show(chosen[0])}, whose few values repeat. Set text_column if not."
+            )
         return self.take(chosen[0], "text")
 
     def text_candidates(self) -> list[str]:
         free = [name for name in self._free() if name in self._head]
+        blank = [name for name in self._free() if name not in free and names.ends_in(name, names.TEXT)]
+        if blank and not any(self._head[name].could_be_text and self._head[name].is_varied for name in free):
+            return blank[:1]  # the texts are missing, and a column of categories must not stand in for them
         wordy = [name for name in free if self._head[name].could_be_text and not _is_bookkeeping(name)]
         # Where names and looks both fail, a column may still be the only one there is.
         candidates = [name for name in wordy if names.key(name) not in ("label", "labels")] or [
@@ -160,6 +171,17 @@ class ColumnChooser:
                 "Set label_column to change that."
             )
         return self.take(candidates[0], "label")
+
+    def label_among(self, classes: Iterable[str]) -> str | None:
+        """The column that holds these classes, or else one that is named as labels are."""
+        keys = set(map(class_key, classes))
+        head = [row for _, row in islice(self.rows, 200)]
+        free = [name for name in self._free() if not _is_bookkeeping(name)]
+        hits = {name: sum(class_key(trimmed(row.get(name))[:200]) in keys for row in head) for name in free}
+        likely = [name for name in free if hits[name] > len(head) / 2]
+        familiar = [name for name in likely or free if names.ends_in(name, names.LABEL)]
+        candidates = familiar or likely
+        return self.take(candidates[0], "label") if len(candidates) == 1 else None
 
     def public(self, name: str) -> str | int:
         """What the user would type for this column."""

@@ -45,7 +45,7 @@ def _grid(path: Path, lines: Iterator[str], dialect: Dialect, start: int) -> Ite
             yield line
 
     reader = dialect.reader(watched())
-    usual_width = ragged = 0
+    usual_width, ragged, follows_gap = 0, 0, False
     while True:
         number, size = start + reader.line_num + 1, 0
         try:
@@ -57,7 +57,8 @@ def _grid(path: Path, lines: Iterator[str], dialect: Dialect, start: int) -> Ite
             cells = _mend(f"{path}, line {number}", line if is_one_line else None, dialect, str(error))
         limits.check_columns(len(cells), path)
         if "".join(cells).strip() and len(cells) < usual_width:
-            if not ragged and not line.endswith(("\r", "\n")) and not line.startswith("```"):
+            is_footer = follows_gap or line.startswith("```")
+            if not ragged and not is_footer and not line.endswith(("\r", "\n")):
                 raise UserError(
                     f"{path} looks cut short: its last row, on line {number}, has {len(cells)} of "
                     f"{usual_width} cells. Copy the file again, or complete or delete that line."
@@ -65,6 +66,7 @@ def _grid(path: Path, lines: Iterator[str], dialect: Dialect, start: int) -> Ite
             ragged += 1
         elif len(cells) > usual_width:
             usual_width = len(cells)
+        follows_gap = not cells
         yield number, cells
 
 

@@ -11,6 +11,7 @@ from ctl_lightning.core.tables import limits, names
 from ctl_lightning.core.tables.cells import as_number
 from ctl_lightning.core.tables.rows import SEPARATORS
 
+_TRIAL_LINES = 300_000
 _SAMPLE_LINES = 2_000
 _SAMPLE_CHARACTERS = 2**19
 _NO_SEPARATOR = "\udfff"  # no decoded file holds a lone surrogate
@@ -60,8 +61,12 @@ class _Fit:
         return self.widths[self.width] / max(self.errors + self.widths.total(), 1)
 
 
-def sniff(lines: Callable[[], Iterator[str]], suffix: str, separator: str | None = None) -> Dialect:
-    """The separator comes from the first lines. The quoting comes from all, as one quote can swallow many."""
+def sniff(all_lines: Callable[[], Iterator[str]], suffix: str, separator: str | None = None) -> Dialect:
+    """The separator comes from the first lines. The quoting comes from many more: one quote swallows rows."""
+
+    def lines() -> Iterator[str]:
+        return islice(all_lines(), _TRIAL_LINES)
+
     sample = _sample(lines())
     separator = separator or _separator(sample, suffix)
     if separator is None:
@@ -152,7 +157,16 @@ def _separator(sample: list[str], suffix: str) -> str | None:
         known = max((sum(map(names.is_known, cells)) for cells in rows[:30] if len(cells) > 1), default=0)
         fit = fits[dialect]
         if known > 1 or (fit.width > 1 and fit.share >= 0.5 and (known or not _is_prose(rows, separator))):
-            ranks[separator] = (known > 1, fit.share, -fit.errors, known, dialect.quote is not None, -order)
+            is_even = fit.width > 1 and fit.share >= 0.9
+            ranks[separator] = (
+                is_even,
+                known > 1,
+                fit.share,
+                -fit.errors,
+                known,
+                dialect.quote is not None,
+                -order,
+            )
     if not ranks and suffix == ".tsv" and "\t" in sample[0]:
         return "\t"
     return max(ranks, key=lambda separator: ranks[separator], default=None)
@@ -186,9 +200,9 @@ def _quotes_are_text(lines: Callable[[], Iterator[str]], quoting: Dialect, fit: 
     if literal.widths.total() > fit.widths.total():
         return _has_rows_in_quotes(lines, quoting)
     # A program that quotes also quotes every cell that has a quote in it.
-    return (literal.stray > 0 and literal.stray >= literal.wrapped) or (
-        quoting.quote == "'" and _has_bare_apostrophes(lines, quoting)
-    )
+    if quoting.quote == "'":
+        return _has_bare_apostrophes(lines, quoting)
+    return literal.stray > 0 and literal.stray >= literal.wrapped
 
 
 def _has_bare_apostrophes(lines: Callable[[], Iterator[str]], quoting: Dialect) -> bool:

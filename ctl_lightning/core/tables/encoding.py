@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.tables import streams
+from ctl_lightning.core.tables.legacy_encodings import guess_encoding
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -13,14 +14,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-# What spreadsheets write, most common first. A longer list only adds wrong answers.
-_LEGACY = (
-    *("cp1252", "cp1251", "cp1250", "cp932", "gb18030", "cp949", "cp950", "euc_jp", "mac_roman", "cp1254"),
-    *("cp1253", "cp1255", "cp1256", "cp1257", "cp874", "koi8_r", "iso8859_2", "cp850", "cp866"),
-)
 _SAMPLE_BYTES = 2**16
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1e]")
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 def detect_encoding(path: Path) -> tuple[str, list[str]]:
@@ -41,7 +36,7 @@ def detect_encoding(path: Path) -> tuple[str, list[str]]:
         text = decoder.decode(chunk)
         if text.isascii():
             continue
-        found = len(_NOT_UTF8.findall(text))
+        found = len(text) - len(text.encode("utf-8", "ignore").decode())
         stray += found
         valid += len(text) - len(text.encode("ascii", "ignore")) - found
         if found and len(sample) < _SAMPLE_BYTES:
@@ -55,7 +50,7 @@ def detect_encoding(path: Path) -> tuple[str, list[str]]:
         return utf8, []
     if valid > stray or utf8 == "utf-8-sig":
         return utf8, [f"It is UTF-8 but for {stray:,} of its bytes, which were read as cp1252."]
-    encoding = _legacy_encoding(bytes(sample[:_SAMPLE_BYTES]).rpartition(b"\n")[0] or bytes(sample))
+    encoding = guess_encoding(bytes(sample[:_SAMPLE_BYTES]).rpartition(b"\n")[0] or bytes(sample))
     return encoding, [
         f"It is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."
     ]
@@ -78,19 +73,3 @@ def _refuse_binary(path: Path, head: str) -> None:
     controls = len(_CONTROL.findall(head))
     if (controls > 4 and controls > len(head) / 25) or head.count("\x00") > len(head) / 2:
         raise UserError(f"{path} is a binary file, not a table. Save it as CSV, JSON Lines, xlsx or Parquet.")
-
-
-def _legacy_encoding(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(sample, cp_isolation=list(_LEGACY), steps=20, preemptive_behaviour=False)
-    best = matches.best()
-    if best is None:
-        return "cp1252"
-    as_good = {
-        encoding
-        for match in matches
-        if match.chaos <= best.chaos + 0.01 and match.coherence >= best.coherence - 0.02
-        for encoding in match.could_be_from_charset
-    }
-    return next((encoding for encoding in _LEGACY if encoding in as_good), best.encoding)

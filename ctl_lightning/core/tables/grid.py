@@ -36,6 +36,7 @@ def rows_of_grid(
     header, first = find_header(padded, after_gap, expected, is_plain_text)
 
     if header is None:
+        first = max(first, 0 if width else _count_title_lines(sample))
         header_cells, start = [], numbers[first] if first else 0
         titles = [""] * (width or Counter(map(len, sample[first:])).most_common(1)[0][0])
     else:
@@ -81,6 +82,12 @@ def _sample(grid: Iterator[GridRow]) -> tuple[list[int], list[list[str]], list[b
                 break
         is_gap = not any(row)
     return numbers, rows, after_gap
+
+
+def _count_title_lines(sample: list[list[str]]) -> int:
+    """A few opening lines with no separator, where every later line has one."""
+    count = sum(len(row) == 1 for row in sample)
+    return count if count < min(5, len(sample) / 2) and all(len(row) == 1 for row in sample[:count]) else 0
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:

@@ -16,12 +16,14 @@ class _Body:
     def __init__(self, rows: list[list[str]]) -> None:
         distinct = list(dict.fromkeys(map(tuple, rows)))  # a repeated header must not pass for a class
         self.values = [
-            Counter(_plain(row[position]) for row in distinct if row[position])
+            Counter(row[position].casefold() for row in distinct if row[position])
             for position in range(len(rows[0]))
         ]
         self.used = [
             position for position, values in enumerate(self.values) if values.total() > len(distinct) / 2
         ]
+        self.like_names = sum(map(_all_names, distinct)) / len(distinct)
+        self.like_questions = sum(any(cell.endswith("?") for cell in row) for row in distinct) / len(distinct)
         self.numeric, self.classes = set(), set()
         for position in self.used:
             values = self.values[position]
@@ -32,7 +34,14 @@ class _Body:
 
     def is_data(self, row: list[str]) -> bool:
         return any(_is_numeric(row[position]) for position in self.numeric) or any(
-            self.values[position][_plain(row[position])] > 1 for position in self.classes
+            self.values[position][row[position].casefold()] > 1 for position in self.classes
+        )
+
+    def count_names(self, row: list[str]) -> int:
+        """Familiar names that their columns never repeat. Beside two, even a year is a column's name."""
+        return sum(
+            names.is_known(cell) and values[cell.casefold()] == 1
+            for cell, values in zip(row, self.values, strict=True)
         )
 
     def is_full(self, row: list[str]) -> bool:
@@ -40,10 +49,18 @@ class _Body:
         blank = [position for position in self.used if not row[position]]
         return not blank or (blank == self.used[:1] and len(self.used) > 2)
 
+    def reads_as_header(self, row: list[str]) -> bool:
+        """Names, or a survey's questions; unless the texts and rare classes below look just the same."""
+        if _all_names(row):
+            return bool(self.numeric) or self.like_names < 0.5 or self.stands_out(row)
+        return self.like_questions < 0.3 and all(_is_name(cell) or cell.endswith("?") for cell in row if cell)
+
     def stands_out(self, row: list[str]) -> bool:
-        """Whether the row breaks a pattern that all the others keep."""
+        """Whether the row breaks a pattern that all the others keep, and could be a wordy header."""
+        if any(len(cell) > 100 or cell.endswith((".", "!")) for cell in row):
+            return False
         return any(row[position] for position in self.numeric) or any(
-            self.values[position].total() > 20 and list(self.values[position].values()).count(1) == 1
+            self.values[position].total() > 5 and list(self.values[position].values()).count(1) == 1
             for position in self.classes
         )
 
@@ -77,27 +94,34 @@ def find_header(
 
 
 def _by_names(rows: list[list[str]], after_gap: list[bool], body: _Body, wanted: set[str]) -> int | None:
-    best, best_score, data_rows = None, 0, 0
+    """The top row with the most familiar names. Titles and export details may have some too."""
+    first = [cell for cell in rows[0] if cell]
+    if len(first) > 1 and first == [str(position) for position in range(len(first))]:
+        return 0  # how pandas names the columns that have no names
+    ranks: dict[int, tuple[int, bool, bool]] = {}
+    data_rows = 0
     for index, row in enumerate(rows[:_TOP_ROWS]):
-        filled = [cell for cell in row if cell]
-        if len(filled) > 1 and filled == [str(position) for position in range(len(filled))] and index == 0:
-            return index  # how pandas names the columns that have no names
-        score = sum(2 if names.key(cell) in wanted else names.is_known(cell) for cell in filled)
-        if body.is_data(row) and not (score > 1 and len(filled) > 1 and index == 0 and _all_names(row)):
+        if body.is_data(row) and not (index == 0 and body.count_names(row) > 1):
             data_rows += 1
-        elif len(filled) > 1 or index == 0 or after_gap[index]:
-            # Export details such as "Date, 3 May" come above the header, and are narrow or end in a gap.
-            ends_block = index + 1 < len(rows) and after_gap[index + 1]
-            score = score and 4 * score + 2 * body.is_full(row) + (not ends_block)
-            is_title = len(filled) == 1 and len(body.used) > 1 + (not row[0])
-            if score > best_score and not is_title and (data_rows < 3 or score >= 8):
-                best, best_score = index, score
-    if best is not None and best_score < 8:
-        # One familiar word may be an export detail; a later row that also reads as a header outranks it.
-        later = _by_contrast(rows, body)
+            continue
+        score = _familiarity(row, wanted)
+        is_title = sum(map(bool, row)) == 1 and (
+            len(body.used) > 1 + (not row[0]) or (index > 0 and not after_gap[index])
+        )
+        if score > (data_rows > 2) and not is_title:
+            ranks[index] = (score, body.is_full(row), after_gap[index + 1 : index + 2] != [True])
+    best = max(ranks, key=lambda index: ranks[index], default=None)
+    if best is not None and ranks[best][0] == 1:
+        later = _by_contrast(rows, body)  # "Date, 3 May" above a header of unfamiliar names
         if later is not None and later > best and (after_gap[later] or not body.is_full(rows[best])):
             return later
     return best
+
+
+def _familiarity(row: list[str], wanted: set[str]) -> int:
+    keys = {names.key(cell) for cell in row if cell}
+    has_both_roles = bool(keys & names.TEXT and keys & names.LABEL)
+    return sum(map(names.is_known, row)) + 2 * len(keys & wanted) + has_both_roles
 
 
 def _by_contrast(rows: list[list[str]], body: _Body) -> int | None:
@@ -117,7 +141,7 @@ def _by_contrast(rows: list[list[str]], body: _Body) -> int | None:
         and not any(is_data[other] and _is_sentence(max(top[other], key=len)) for other in range(index))
         and not (index and is_data[index - 1] and len(body.classes) and not body.numeric)
     ]
-    named = [index for index in above if _all_names(top[index])]
+    named = [index for index in above if body.reads_as_header(top[index])]
     if named:
         return named[-1]
     return next((index for index in above if body.stands_out(top[index])), None)
@@ -139,7 +163,7 @@ def _over_one_column(
     return 0 if "_" in first or first == "0" or is_only_word else None
 
 
-def _all_names(row: list[str]) -> bool:
+def _all_names(row: Sequence[str]) -> bool:
     return all(_is_name(cell) for cell in row if cell)
 
 
@@ -154,7 +178,3 @@ def _is_sentence(cell: str) -> bool:
 def _is_numeric(cell: str) -> bool:
     """Numbers, and dates and times in figures."""
     return as_number(cell) is not None or bool(re.fullmatch(r"\d[\d\s:/.T+-]{4,30}Z?", cell, re.IGNORECASE))
-
-
-def _plain(cell: str) -> str:
-    return cell.casefold()

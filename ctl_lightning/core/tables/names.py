@@ -26,7 +26,7 @@ PAIRS = (
 )
 # These number or file the rows, so they are neither text nor label unless the user says so.
 BOOKKEEPING = frozenset(
-    {"id", "idx", "index", "unnamed", "uuid", "url", "date", "timestamp", "split", "fold"}
+    {"id", "idx", "index", "unnamed", "uuid", "url", "date", "time", "timestamp", "split", "fold"}
 )
 # These mark a row as a header, but do not settle what a column is for.
 _OTHER = frozenset({"title", "headline", "subject", "summary", "rating", "stars", "score"})

@@ -32,7 +32,7 @@ class Profile:
 
     @property
     def could_be_label(self) -> bool:
-        is_short = self.length <= 60
+        is_short = self.length <= (200 if self.distinct <= self.filled / 10 else 60)
         return (
             self.distinct > 1
             and self.repeated >= self.filled / 2

@@ -83,7 +83,13 @@ def read_like(source: str | Path, like: Table, split: str) -> Table:
     if like.group_column is not None and group is None:
         rows.notes.append(f"It has no column {like.group_column!r}, so its examples have no groups.")
     text = text or chooser.text()
-    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), known=like)
+    label = label or chooser.label_among(like.labels)
+    if label is None:
+        raise UnlabelledError(
+            f"{rows.source} has no column {like.label_column!r}, nor another with the training labels. "
+            "Give a file with labels; `predict` takes one without."
+        )
+    return _read(chooser, _Columns(text, label, pair, group), known=like)
 
 
 def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:

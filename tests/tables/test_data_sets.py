@@ -1,0 +1,85 @@
+import datasets
+import pytest
+from table_samples import HEADER, REVIEWS, pairs, read_pairs, records, save, save_parquet
+
+from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.tables import read_examples, split_names
+
+NUMBERED = [(text, str(int(label == "pos"))) for text, label in REVIEWS]
+
+
+def polarity():
+    """Shaped like the Hub's Amazon reviews, with one unlabelled row."""
+    label = datasets.ClassLabel(names=["negative", "positive"])
+    features = datasets.Features(
+        label=label, title=datasets.Value("string"), content=datasets.Value("string")
+    )
+    rows = [
+        {"label": int(label), "title": text[:12], "content": text} for text, label in [*NUMBERED, ("Hm", -1)]
+    ]
+    return datasets.DatasetDict(
+        train=datasets.Dataset.from_list(rows, features),
+        validation=datasets.Dataset.from_list(rows[:6], features),
+    )
+
+
+def test_a_saved_data_set(tmp_path):
+    polarity().save_to_disk(tmp_path)
+    table = read_examples(tmp_path)
+    assert (pairs(table), table.skipped, table.pair_column) == (NUMBERED, 1, None)
+    assert read_pairs(tmp_path, split="val") == NUMBERED[:6]
+    with pytest.raises(UserError, match="no test split"):
+        read_examples(tmp_path, split="test")
+
+
+def test_a_hub_id_goes_to_the_datasets_library(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets, "load_dataset", lambda *name: {("shop/reviews", "en"): polarity()}[name])
+    assert read_pairs("shop/reviews:en", split="validation") == NUMBERED[:6]
+    with pytest.raises(UserError, match="no file here, and did not load as a Hub data set"):
+        read_examples("shop/other")
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("data/train.cvs", "Did you mean train.csv"),
+        ("data/train", "Did you mean train.csv"),
+        ("dta/train.csv", "Check its name"),
+        ("imdb", "owner/name"),
+    ],
+)
+def test_a_mistyped_file_is_not_looked_up_on_the_hub(tmp_path, monkeypatch, name, hint):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr(datasets, "load_dataset")
+    save(tmp_path / "data" / "train.csv", REVIEWS)
+    with pytest.raises(UserError, match=f"does not exist.*{hint}"):
+        read_examples(name)
+
+
+def test_a_folder_of_files_named_for_their_splits(tmp_path):
+    save_parquet(tmp_path / "data" / "train-00000-of-00002.parquet", records()[:10])
+    save_parquet(tmp_path / "data" / "train-00001-of-00002.parquet", records()[10:])
+    save(tmp_path / "reviews_dev.csv", [HEADER, ("NA", "007")])
+    save(tmp_path / "latest.csv", [HEADER, ("Not a test split", "pos")])
+    assert split_names(tmp_path) == ["train", "val"]
+    assert (read_pairs(tmp_path), read_pairs(tmp_path, split="validation")) == (REVIEWS, [("NA", "007")])
+
+
+def test_a_folder_whose_card_declares_the_splits(tmp_path):
+    card = "---\nconfigs:\n- config_name: default\n  data_files:\n  - split: train\n    path: b.csv\n---\n"
+    save(tmp_path / "README.md", card)
+    save(tmp_path / "train.csv", [HEADER, *REVIEWS])
+    save(tmp_path / "b.csv", [HEADER, ("NA", "007")])
+    assert read_pairs(tmp_path) == [("NA", "007")]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [(("a.csv", "b.csv"), "It has a.csv, b.csv"), (("train.csv", "old_train.csv"), "several files")],
+)
+def test_a_folder_that_leaves_a_choice(tmp_path, names, message):
+    for name in names:
+        save(tmp_path / name, REVIEWS)
+    with pytest.raises(UserError, match=message):
+        read_examples(tmp_path)

@@ -1,0 +1,131 @@
+import csv
+import gzip
+
+import pytest
+from table_samples import HEADER, REVIEWS, delimited, pairs, read_pairs, save
+
+from ctl_lightning.core.tables import read_examples
+
+PLAIN = delimited([HEADER, *REVIEWS])
+NUMBERED = [(index, *row) for index, row in enumerate(REVIEWS)]
+SAME_TABLE = {
+    "semicolons": delimited([HEADER, *REVIEWS], delimiter=";"),
+    "bars and CR": delimited([HEADER, *REVIEWS], delimiter="|", lineterminator="\r"),
+    "all quoted": delimited([HEADER, *REVIEWS], quoting=csv.QUOTE_ALL),
+    "single quotes": delimited([row[::-1] for row in REVIEWS], delimiter=";", quotechar="'"),
+    "backslashes": delimited([HEADER, *REVIEWS], quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "literal quotes": "".join(f"{text}\t{label}\n" for text, label in REVIEWS),
+    "spaces after commas": "label, text\n" + "".join(f"{row[1]}, {delimited([row[:1]])}" for row in REVIEWS),
+    "sep line": "sep=:\n" + delimited([HEADER, *REVIEWS], delimiter=":"),
+    "title": "Our reviews\n\n" + PLAIN,
+    "padded title": "Reviews,\n,\n" + PLAIN,
+    "export details": "Exported,2024-05-01\nTitle,Reviews\nRows,30\n" + PLAIN,
+    "details over unknown names": delimited([("Date", "3 May"), (), ("Avis", "Humeur"), *REVIEWS]),
+    "group names": "Details,Values\n" + PLAIN,
+    "no header": delimited(REVIEWS),
+    "title and no header": "Export of May\n" + delimited(REVIEWS),
+    "unknown names": delimited([("v2", "v1"), *REVIEWS]),
+    "survey question": delimited([("What did you think of your meal?", "Mood"), *REVIEWS]),
+    "upper case": delimited([("TEXT ", " LABEL"), *REVIEWS]),
+    "repeated header": delimited([HEADER, *REVIEWS[:9]]) + "\ufeff" + delimited([HEADER, *REVIEWS[9:]]),
+    "index": delimited([("", *HEADER), *NUMBERED]),
+    "index and no header": delimited(NUMBERED),
+    "row names from R": delimited([HEADER, *NUMBERED]),
+    "numbers for names": delimited([("", 0, 1), *NUMBERED]),
+    "empty rows": delimited([HEADER, (), *REVIEWS[:5], ("", ""), ("  ",), *REVIEWS[5:], ("", ""), ()]),
+    "trailing separators": delimited([(*row, "", "") for row in (HEADER, *REVIEWS)]),
+    "a year for a name": delimited([("text", 2020, "label"), *((a, 7, b) for a, b in REVIEWS)]),
+    "title with other separators": "Reviews, comments, labels\n"
+    + delimited([("A", "B"), *REVIEWS], delimiter="\t"),
+    "no last line end": PLAIN.rstrip(),
+}
+
+
+@pytest.mark.parametrize("name", SAME_TABLE)
+def test_each_way_of_saving_reads_the_same(tmp_path, name):
+    table = read_examples(save(tmp_path / "data.csv", SAME_TABLE[name]))
+    assert (pairs(table), table.skipped) == (REVIEWS, 0)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        *[
+            (name, "Café 料理 🙂")
+            for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+        ],
+        ("cp1252", "The crêpe cost €5 – “fine”"),
+        ("cp1252", "Die Bedienung ließ zu wünschen übrig"),
+        ("mac_roman", "Le café était très bon"),
+        ("cp1250", "Jedzenie było pyszne, obsługa się spóźniła"),
+        ("cp1251", "Еда была очень вкусной, но обслуживание медленное"),
+        ("cp932", "料理はとても美味しかったですが、サービスが遅かった"),
+        ("gbk", "这家餐厅的菜非常好吃，但是服务太慢了"),
+    ],
+)
+def test_encodings(tmp_path, encoding, text):
+    rows = [*REVIEWS, (text, "pos")]
+    assert read_pairs(save(tmp_path / "data.csv", delimited([HEADER, *rows]), encoding)) == rows
+
+
+def test_one_late_byte_decides_the_encoding(tmp_path):
+    rows = [("word " * 2000 + "end", "pos")] * 120 + [("A fine café", "neg")]
+    table = read_examples(save(tmp_path / "data.csv", delimited([HEADER, *rows]), "cp1252"))
+    assert (table.encoding, table.examples[-1].text) == ("cp1252", "A fine café")
+
+
+def test_a_stray_byte_does_not_spoil_a_utf8_file(tmp_path):
+    content = "text,label\nüber schön,a\n".encode() + "café,b\n".encode("cp1252")
+    table = read_examples(save(tmp_path / "data.csv", content))
+    assert pairs(table) == [("über schön", "a"), ("café", "b")]
+    assert "1 of its bytes" in table.warnings[0]
+
+
+def test_gzip_is_known_by_its_content(tmp_path):
+    assert read_pairs(save(tmp_path / "data.csv", gzip.compress(PLAIN.encode()))) == REVIEWS
+
+
+def test_values_that_other_readers_damage_are_text(tmp_path):
+    rows = [("NA", "007"), ("null", "7"), ("007", "NA"), ("a\x85b\u2028c", "null"), ("one\ntwo", "007")]
+    assert read_pairs(save(tmp_path / "data.csv", [HEADER, *rows])) == rows
+
+
+@pytest.mark.parametrize("position", [3, 2500])
+def test_literal_quotes_that_pair_up_swallow_no_rows(tmp_path, position):
+    rows = [(f"Text number {index}", str(index % 2)) for index in range(2600)]
+    rows[position], rows[position + 5] = ('"It opens here', "1"), ('and closes here"', "0")
+    assert read_pairs(save(tmp_path / "data.txt", "".join(f"{a}\t{b}\n" for a, b in rows))) == rows
+
+
+def test_a_quoted_line_break_is_no_row_even_where_it_splits_evenly(tmp_path):
+    rows = [("Good food", "1"), ("Cold, late\nand dear", "0"), ("Bad food", "0"), ("Nice", "1")]
+    assert read_pairs(save(tmp_path / "data.csv", [HEADER, *rows])) == rows
+
+
+def test_quotes_typed_into_a_regular_file_are_kept(tmp_path):
+    path = save(tmp_path / "data.csv", PLAIN + '"Fresh" it was not,neg\n')
+    assert read_pairs(path) == [*REVIEWS, ('"Fresh" it was not', "neg")]
+
+
+@pytest.mark.parametrize("first", [("comment", "pos"), ("It was fine, I suppose.", "meh")])
+def test_an_odd_first_row_is_not_taken_for_a_header(tmp_path, first):
+    assert read_pairs(save(tmp_path / "data.csv", [first, *REVIEWS])) == [first, *REVIEWS]
+
+
+def test_classes_may_be_named_like_columns(tmp_path):
+    rows = [(("question", "review")[index % 2], text) for index, (text, _) in enumerate(REVIEWS)]
+    assert read_pairs(save(tmp_path / "data.csv", rows)) == [row[::-1] for row in rows]
+
+
+def test_a_footer_is_skipped_and_not_taken_for_a_cut_row(tmp_path):
+    table = read_examples(save(tmp_path / "data.csv", PLAIN + "\n30 rows exported"))
+    assert (pairs(table), table.skipped) == (REVIEWS, 1)
+
+
+def test_what_is_left_out_is_counted_and_logged(tmp_path, caplog):
+    rows = [("Our reviews",), HEADER, *REVIEWS, HEADER, (" ", "pos"), ("No label", ""), ("Lookup", "#N/A")]
+    table = read_examples(save(tmp_path / "data.csv", rows))
+    assert (len(table.examples), table.skipped) == (30, 3)
+    assert table.left_out == {"above the table": 1, "repeated header": 1}
+    assert "1 row with no text (first on line 34)" in caplog.text
+    assert "2 rows with no label (first on line 35)" in caplog.text
