@@ -7,9 +7,11 @@ from ctl_lightning.core.lazy import lazy_names
 if TYPE_CHECKING:
     from ctl_lightning.core.errors import UserError as UserError
     from ctl_lightning.core.examples import Example as Example
+    from ctl_lightning.jobs.classifier import Classifier as Classifier
 
 # The public names, each with its module. They load on first use, so importing the package stays quick.
 _PUBLIC = {
+    "Classifier": "ctl_lightning.jobs.classifier",
     "Example": "ctl_lightning.core.examples",
     "UserError": "ctl_lightning.core.errors",
 }

@@ -16,6 +16,7 @@ VERBS = {
     "test": ("test", "score a run on every test split"),
     "validate": ("validate", "score a run on its validation split"),
     "predict": ("predict", "label a file with a run's model"),
+    "export": ("export", "write a model that runs without this package"),
     "splits": ("splits", "write a datamodule's splits as JSON Lines"),
     "inspect": ("inspect", "print, as JSON, how a file is read"),
     "list": ("listing", "show the methods, datamodules and shipped configs"),

@@ -2,9 +2,8 @@
 
 import logging
 import os
-import sys
 
-from ctl_lightning.core.console import is_interactive, log
+from ctl_lightning.core.console import NOTES, log
 
 # Set before the libraries load, since that is when they read them. A user's own setting wins.
 _QUIET_LIBRARIES = {
@@ -17,20 +16,10 @@ _QUIET_LIBRARIES = {
 }
 
 
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        line = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        if "tqdm" in sys.modules and is_interactive():
-            sys.modules["tqdm"].tqdm.write(line, file=sys.stderr)  # goes above a running bar
-        else:
-            print(line, file=sys.stderr)
-
-
 def show_notes() -> None:
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
-    if not any(isinstance(handler, _Notes) for handler in log.handlers):
-        log.addHandler(_Notes())
+    log.addHandler(NOTES)
     is_first_process = all(
         os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID")
     )

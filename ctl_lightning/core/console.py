@@ -2,10 +2,38 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 log = logging.getLogger("ctl_lightning")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        line = ("warning: " if record.levelno == logging.WARNING else "") + record.getMessage()
+        if "tqdm" in sys.modules and _is_interactive():
+            sys.modules["tqdm"].tqdm.write(line, file=sys.stderr)  # goes above a running bar
+        else:
+            print(line, file=sys.stderr)
+
+
+NOTES = _Notes()
+
+
+@contextmanager
+def notes(verbose: bool) -> Iterator[None]:
+    """Show notes and progress inside the block, or only warnings. For the Python API."""
+    level, has_handler = log.level, log.hasHandlers()
+    log.setLevel(logging.INFO if verbose else logging.WARNING)
+    if not has_handler:
+        log.addHandler(NOTES)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+        if not has_handler:
+            log.removeHandler(NOTES)
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
@@ -17,12 +45,12 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
         "leave": False,
         "dynamic_ncols": True,
     }
-    if not is_interactive():
-        defaults |= {"file": _Lines(), "position": 0, "mininterval": 10.0, "maxinterval": 60.0, "delay": 1.0}
+    if not _is_interactive():
+        defaults |= {"file": _Lines(), "position": 0, "mininterval": 10.0, "maxinterval": 60.0, "delay": 2.0}
     return tqdm(items, **{**defaults, **options})
 
 
-def is_interactive() -> bool:
+def _is_interactive() -> bool:
     return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 

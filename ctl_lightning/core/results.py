@@ -1,6 +1,7 @@
 """results.json, and the tables that are printed from it."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,11 +42,15 @@ def write_results(path: Path, results: Mapping[str, Any]) -> Path | None:
     return kept
 
 
+def agreement_of(name: str) -> float | None:
+    """10 for `ood_10`: the percentage of labels that a simulator's cue agrees with. Otherwise `None`."""
+    simulated = re.fullmatch(r"(?:id|ood)_(\d+(?:\.\d+)?)", name)
+    return float(simulated[1]) if simulated else None
+
+
 def split_title(name: str) -> str:
     """`ood_10` as `OOD 10%`."""
-    kind, _, percent = name.partition("_")
-    is_simulated = kind in ("id", "ood") and percent.replace(".", "", 1).isdigit()
-    return f"{kind.upper()} {percent}%" if is_simulated else name
+    return name if agreement_of(name) is None else f"{name.upper().replace('_', ' ')}%"
 
 
 def percent(fraction: float) -> str:

@@ -52,7 +52,7 @@ class RunFolder:
 
     def begin(self, config: dict[str, Any], fresh: bool) -> None:
         """Mark the run as under way. Scores of earlier weights go, and in a fresh run so do the weights."""
-        stale = [self.results, *self.path.glob(f"results-{'[0-9a-f]' * 16}.json"), *self._partial_files()]
+        stale = [*self.all_results(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
         for path in [self.last, self.best, self.metrics, *stale] if fresh else stale:
             remove(path)
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
@@ -72,8 +72,18 @@ class RunFolder:
             if not any(self.path.iterdir()):
                 self.path.rmdir()
 
-    def _partial_files(self) -> list[Path]:
-        return list(self.path.glob(f"{PARTIAL_PREFIX}*"))
+    def keep_only_best(self) -> None:
+        """After `best.ckpt` was replaced from outside a fit, the rest would describe another model."""
+        if self.is_started:
+            for path in (self.config, self.last, self.metrics, self._status):
+                remove(path)
+        for path in self.all_results():
+            remove(path)
+
+    def all_results(self) -> list[Path]:
+        """The latest results, and those on other data that they displaced."""
+        earlier = sorted(self.path.glob(f"results-{'[0-9a-f]' * 16}.json"))
+        return [path for path in (self.results, *earlier) if path.is_file()]
 
     def _finished_at(self) -> Any:
         try:

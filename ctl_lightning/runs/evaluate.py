@@ -8,7 +8,6 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.versions import installed_versions
 from ctl_lightning.runs.fit import ConfigToLoggers
 from ctl_lightning.runs.trainer import make_trainer, running
-from ctl_lightning.training.checkpoint import plain
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -40,15 +39,9 @@ def evaluate(
     if not trainer.is_global_zero:
         return None
     return {
-        "method": registry.METHODS.name_of(type(model)),
-        "seed": model.provenance.get("seed"),
-        "backbone": model.hparams["backbone"],
-        "arguments": plain(dict(model.hparams)) | {"max_length": model.max_length},
-        "selection": model.provenance.get("selection"),
-        "labels": model.labels,
+        **model.description(),
         "datamodule": registry.DATAMODULES.name_of(type(data)),
         "data_fingerprint": data.fingerprint(*model.scores),
-        "train_fingerprint": model.provenance.get("train_fingerprint"),
         "versions": installed_versions(),
         "splits": model.scores,
     }

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from lightning import Callback, Trainer, seed_everything
+from lightning import Callback, Trainer
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log
@@ -80,7 +80,6 @@ def _attach(model: Method, data: DataModule, seed: int) -> None:
     """Everything that bad input can break happens here, before a file is written or a process started."""
     if not data.splits:
         data.load(seed)
-    seed_everything(seed, workers=True, verbose=False)
     model.attach(data)
     log.info(
         f"Training {registry.METHODS.name_of(type(model))} on {model.hparams['backbone']}: "

@@ -96,6 +96,8 @@ class Command(LightningCLI):
             self.config[self.verb].seed_everything
         )
 
+        super()._set_seed()
+
     def _parse_ckpt_path(self) -> None:
         """Lightning would let the checkpoint override the command line. Here it is the first layer instead."""
 

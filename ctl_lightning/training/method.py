@@ -152,11 +152,13 @@ class Method(PersistenceMixin):
 
     def attach(self, data: DataModule) -> None:
         """Load the backbone and build the layers, unless a checkpoint did; then tokenise the data."""
+        self.seed = data.seed
         if not self._is_built:
             self._load_backbone(data)
+            self._reseed("build")
             self._build()
         data.check_labels(self.labels)
-        self._data, self.seed = data, data.seed
+        self._data = data
         self.train_set, self.val_set = (
             self.tokenize(data.split(name), data.group_names) for name in FIT_SPLITS
         )
@@ -180,12 +182,12 @@ class Method(PersistenceMixin):
         if self.class_weights is not None:
             self.class_weights = self.class_weights.to(self.device)
         if not self._is_restored:
-            self._reseed(stream=0, rank=0)
+            self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)
         self.training_state = {name: tensor.to(self.device) for name, tensor in self.training_state.items()}
 
     def on_train_epoch_start(self) -> None:
-        self._reseed(stream=self.current_epoch + 1, rank=self.global_rank)
+        self._reseed(f"epoch {self.current_epoch} on device {self.global_rank}")
 
     def training_step(self, batch: Batch, batch_idx: int) -> Any:
         result = self.loss(batch)
@@ -215,9 +217,9 @@ class Method(PersistenceMixin):
         self._swap_weights(self.prediction_weights())
         self._is_restored = False
 
-    def _reseed(self, stream: int, rank: int) -> None:
+    def _reseed(self, occasion: str) -> None:
         """Each epoch starts from a seed of its own, so a resumed run draws what an unbroken one would."""
-        seed = int(np.random.SeedSequence([self.seed, stream, rank]).generate_state(1)[0])
+        seed = random.Random(f"{self.seed} {occasion}").getrandbits(32)
         random.seed(seed)
         np.random.seed(seed)
         torch.manual_seed(seed)

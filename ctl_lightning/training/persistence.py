@@ -1,5 +1,6 @@
 """What a method puts in a checkpoint, and how it comes back."""
 
+import json
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -69,6 +70,18 @@ class PersistenceMixin(ScoringMixin):
             checkpoint["state_dict"].update(ours["trained_weights"])
             self.training_state = dict(ours["training_state"])
             self._is_restored = True
+
+    def description(self) -> dict[str, Any]:
+        """Which model this is, as results.json records it."""
+        return {
+            "method": registry.METHODS.name_of(type(self)),
+            "backbone": self.hparams["backbone"],
+            "arguments": json.loads(
+                json.dumps(plain({**self.hparams, "max_length": self.max_length}), default=str)
+            ),
+            "labels": self.labels,
+            **{key: self.provenance.get(key) for key in ("seed", "selection", "train_fingerprint")},
+        }
 
     def checkpoint(self) -> dict[str, Any]:
         """A checkpoint that predicts, and holds nothing for resuming."""

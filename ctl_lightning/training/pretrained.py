@@ -12,20 +12,31 @@ from ctl_lightning.core.errors import UserError, first_line, require
 
 
 @contextmanager
-def loading(backbone: str) -> Iterator[None]:
-    """Silence transformers inside the block, and report any failure as the backbone's."""
+def quiet_transformers() -> Iterator[None]:
     from transformers.utils import logging
 
-    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
-    require(
-        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
-        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
-    )
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def loading(backbone: str) -> Iterator[None]:
+    """Silence transformers inside the block, and report any failure as the backbone's."""
+    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
+    require(
+        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
+        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
+    )
+    try:
+        with quiet_transformers():
+            yield
     except UserError:
         raise
     except Exception as error:  # the Hub client, safetensors and tokenizers each have their own kinds
@@ -35,10 +46,6 @@ def loading(backbone: str) -> Iterator[None]:
             else "Check the Hub id and the connection, or give a local folder."
         )
         raise UserError(f"Cannot load the backbone {backbone!r}: {first_line(error)}. {cure}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
 
 
 def load_tokenizer(backbone: str) -> Any:

@@ -1,0 +1,9 @@
+# The data and length of `ctl-lightning demo`: a small sample of the grammar.
+data:
+  class_path: GrammarShift
+  init_args:
+    train_per_class: 1000
+    test_per_class: 500
+trainer:
+  max_epochs: 5
+  devices: 1

@@ -1,0 +1,59 @@
+"""The model card."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ctl_lightning.core import registry
+from ctl_lightning.core.console import log, printable
+from ctl_lightning.core.results import agreement_of, percent, read_results, split_title
+from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.training.method import Method
+
+
+def write_card(model: Method, checkpoint: Path, folder: Path, has_pipeline: bool, has_int8: bool) -> None:
+    results = _results_of(model, checkpoint)
+    if not results:
+        log.warning("This checkpoint has no test results, so the model card has no scores. Run `test` first.")
+    backbone = model.hparams["backbone"]
+    is_hub_id = bool(re.fullmatch(r"[\w-][\w.-]*(/[\w.-]+)?", backbone))
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "text": _as_text,
+        "percent": percent,
+        "split_title": split_title,
+        "agreement": agreement_of,
+    }
+    card = environment.get_template("card.md.jinja").render(
+        model=model,
+        method=registry.METHODS.name_of(type(model)),
+        summary=(type(model).__doc__ or "").strip().partition("\n")[0],
+        backbone=backbone if is_hub_id else Path(backbone).name,
+        is_hub_id=is_hub_id,
+        results=results,
+        version=installed_versions()["ctl-lightning"],
+        has_pipeline=has_pipeline,
+        has_int8=has_int8,
+    )
+    (folder / "README.md").write_text(card, encoding="utf-8")
+
+
+def _results_of(model: Method, checkpoint: Path) -> list[dict[str, Any]]:
+    """The results beside the checkpoint that were measured on these very weights and settings."""
+    identity = {"checkpoint": checkpoint.name, **model.description()}
+    found = [read_results(path) for path in RunFolder(checkpoint.parent).all_results()]
+    return [results for results in found if all(results.get(key) == value for key, value in identity.items())]
+
+
+def _as_text(value: object) -> str:
+    """A user's label or name, so that Markdown and HTML show it and do not act on it."""
+    escaped = re.sub(r"([\\`*\[\]|#~$!]|(?<!\w)_|_(?!\w))", r"\\\1", printable(str(value)))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

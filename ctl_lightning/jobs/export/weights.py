@@ -1,0 +1,111 @@
+"""The tokenizer, config and weights, in transformers' formats."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+from tokenizers import Tokenizer as Backend
+from torch import Tensor
+
+from ctl_lightning.core import registry
+from ctl_lightning.core.files import write_json
+from ctl_lightning.methods.sft import SFT
+from ctl_lightning.training.method import Method
+
+FORMAT = 1
+# tanh(x * this) / this equals x to float precision for any state that an encoder produces.
+_TANH_IS_LINEAR = 2.0**-20
+_ARCHITECTURES = {
+    "bert": "Bert",
+    "distilbert": "DistilBert",
+    "roberta": "Roberta",
+    "xlm-roberta": "XLMRoberta",
+}
+
+
+def input_names(model: Method) -> list[str]:
+    return ["input_ids", *(["token_type_ids"] if model.tokenizer.uses_token_types else []), "attention_mask"]
+
+
+def write_tokenizer(model: Method, folder: Path) -> None:
+    special_tokens = model.tokenizer.special_tokens
+    backend = Backend.from_str(model.tokenizer.state()["definition"])
+    # transformers ignores these two, but they make `tokenizers` alone give the same ids.
+    backend.enable_truncation(model.max_length)
+    backend.enable_padding(
+        pad_id=backend.token_to_id(special_tokens["pad_token"]), pad_token=special_tokens["pad_token"]
+    )
+    backend.save(str(folder / "tokenizer.json"))
+    settings = {
+        # A model's own tokenizer class would rebuild the normalizer, and lose any change to it.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_max_length": model.max_length,
+        "model_input_names": input_names(model),
+    }
+    write_json(folder / "tokenizer_config.json", settings | special_tokens)
+
+
+def write_weights(model: Method, folder: Path) -> bool:
+    """Write config.json and the safetensors file. Returns whether `transformers.pipeline` can load them."""
+    config = deepcopy(model.encoder.model.config)
+    config.id2label = dict(enumerate(model.labels))
+    config.label2id = {label: position for position, label in enumerate(model.labels)}
+    config.problem_type = "single_label_classification"
+    config.ctl_lightning = {"format": FORMAT, "method": registry.METHODS.name_of(type(model))}
+    head = _transformers_head(model)
+    if head is None:
+        # Not model.safetensors: transformers would load that under a random head, and give wrong answers.
+        weights, name, config.architectures = model.state_dict(), "weights.safetensors", None
+    else:
+        encoder = model.encoder.model
+        body = {key: value for key, value in encoder.state_dict().items() if not key.startswith("pooler.")}
+        weights = {f"{encoder.base_model_prefix}.{key}": value for key, value in body.items()} | head
+        name = "model.safetensors"
+        config.architectures = [f"{_ARCHITECTURES[config.model_type]}ForSequenceClassification"]
+    config.save_pretrained(folder)
+    save_file(
+        {key: value.detach().clone() for key, value in weights.items()}, folder / name, {"format": "pt"}
+    )
+    (folder / name).chmod((folder / "config.json").stat().st_mode)  # safetensors hides it from other users
+    return head is not None
+
+
+def _transformers_head(model: Method) -> dict[str, Tensor] | None:
+    """Our pooler and linear head as the two layers that each family's classifier has; `None` if it is not that."""
+    family = model.encoder.model.config.model_type
+    if type(model).forward is not SFT.forward or family not in _ARCHITECTURES:
+        return None
+    head: Any = model.head
+    if type(head) is not torch.nn.Linear:
+        return None
+    identity, zeros = torch.eye(model.hidden_size), torch.zeros(model.hidden_size)
+    if family == "distilbert":
+        # Its hidden layer ends in a ReLU, which lets everything through once it is shifted above zero.
+        norm = model.encoder.model.transformer.layer[-1].output_layer_norm
+        shift = norm.weight.abs() * model.hidden_size**0.5 + norm.bias.abs()
+        bias = (head.bias.double() - head.weight.double() @ shift.double()).float()
+        return _layers("pre_classifier", identity, shift, "classifier", head.weight, bias)
+    names = (
+        ("bert.pooler.dense", "classifier")
+        if family == "bert"
+        else ("classifier.dense", "classifier.out_proj")
+    )
+    if model.encoder.use_pooler:
+        pooler = model.encoder.model.pooler.dense
+        return _layers(names[0], pooler.weight, pooler.bias, names[1], head.weight, head.bias)
+    return _layers(
+        names[0], identity * _TANH_IS_LINEAR, zeros, names[1], head.weight / _TANH_IS_LINEAR, head.bias
+    )
+
+
+def _layers(
+    hidden: str, weight: Tensor, bias: Tensor, last: str, last_weight: Tensor, last_bias: Tensor
+) -> dict[str, Tensor]:
+    return {
+        f"{hidden}.weight": weight,
+        f"{hidden}.bias": bias,
+        f"{last}.weight": last_weight,
+        f"{last}.bias": last_bias,
+    }
