@@ -81,6 +81,12 @@ def test_a_column_is_a_name_in_any_case_or_a_position(tmp_path, group):
     assert "text from column 'two', pair from column 'one'" in table.describe()
 
 
+def test_a_blank_second_text_is_kept_and_counted(tmp_path):
+    table = read_examples(table_of(tmp_path, text="text", text_pair="blank", label="label"))
+    assert {example.pair for example in table.examples} == {""}
+    assert table.warnings == ["Kept 30 rows whose second text is blank."]
+
+
 def test_naming_the_text_leaves_out_the_pair(tmp_path):
     path = table_of(tmp_path, premise="long", hypothesis="text", label="label")
     table = read_examples(path, text_column="hypothesis")

@@ -37,6 +37,7 @@ SAME_TABLE = {
     "a year for a name": delimited([("text", 2020, "label"), *((a, 7, b) for a, b in REVIEWS)]),
     "title with other separators": "Reviews, comments, labels\n"
     + delimited([("A", "B"), *REVIEWS], delimiter="\t"),
+    "total": PLAIN + "Total,30\n",
     "no last line end": PLAIN.rstrip(),
 }
 
@@ -100,6 +101,12 @@ def test_literal_quotes_that_pair_up_swallow_no_rows(tmp_path, position):
 def test_a_quoted_line_break_is_no_row_even_where_it_splits_evenly(tmp_path):
     rows = [("Good food", "1"), ("Cold, late\nand dear", "0"), ("Bad food", "0"), ("Nice", "1")]
     assert read_pairs(save(tmp_path / "data.csv", [HEADER, *rows])) == rows
+
+
+def test_a_quoted_text_may_look_like_several_rows(tmp_path):
+    rows = [*REVIEWS, ("It said:\tpos\nand then", "neg")]
+    content = delimited(rows, delimiter="\t", quoting=csv.QUOTE_ALL)
+    assert read_pairs(save(tmp_path / "data.tsv", content)) == rows
 
 
 def test_quotes_typed_into_a_regular_file_are_kept(tmp_path):

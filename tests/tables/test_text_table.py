@@ -50,6 +50,18 @@ def test_other_files_are_read_like_the_training_file(tmp_path, train):
     )
 
 
+def test_files_with_no_header_share_their_positions(tmp_path):
+    rows = [
+        (f"Topic {index % 3}", text, f"Author {chr(65 + index)}", label)
+        for index, (text, label) in enumerate(REVIEWS)
+    ]
+    train, test = (
+        str(save(tmp_path / name, part)) for name, part in (("a.csv", rows[:20]), ("b.csv", rows[20:]))
+    )
+    data = loaded(train=train, test=test, text_column=0, pair_column=1, group_column=2, label_column=3)
+    assert [(e.text, e.pair, e.group, e.label) for e in data.splits["test"]] == rows[20:]
+
+
 def test_float_labels_match_whole_ones_and_a_test_file_may_have_one_class(tmp_path):
     train = save(tmp_path / "a.csv", [HEADER, *((text, int(label == "pos")) for text, label in REVIEWS)])
     test = save(tmp_path / "b.csv", [HEADER, ("Fine", "1.0")])

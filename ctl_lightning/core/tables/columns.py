@@ -64,9 +64,8 @@ class ColumnChooser:
             return None
         if not expected_names(column) and name != column:  # a position proves little
             looks = self._head.get(name)
-            if looks is None or (role in ("text", "pair")) != (
-                looks.could_be_text and not looks.could_be_label
-            ):
+            is_text = looks is not None and looks.could_be_text and (looks.is_varied or looks.length > 20)
+            if is_text != (role in ("text", "pair")):
                 return None
         return self.take(name, role)
 

@@ -191,6 +191,8 @@ def _is_prose(rows: list[list[str]], separator: str) -> bool:
 
 
 def _quotes_are_text(lines: Callable[[], Iterator[str]], quoting: Dialect, fit: _Fit, literal: _Fit) -> bool:
+    if not fit.errors and literal.wrapped > fit.widths.total() / 2:
+        return False
     if literal.misfits > fit.misfits or literal.width != fit.width:
         return literal.share > fit.share and literal.width > 1 and fit.share < 0.5
     if literal.misfits < fit.misfits:

@@ -68,6 +68,8 @@ def read_like(source: str | Path, like: Table, split: str) -> Table:
     same_layout = len(rows.columns) == len(like.columns) and not (rows.form.header and like.form.header)
 
     def same(column: Column, role: str) -> str | None:
+        if same_layout and not rows.form.header and not like.form.header:
+            return chooser.named(column, role)
         if column is not None and same_layout and not rows.form.header:
             column = like.columns.index(column)
         return chooser.remembered(column, role) if same_layout or expected_names(column) else None
@@ -133,6 +135,9 @@ def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None) -> Tab
         check_classes(classes, label_column)
         notes += _lone_labels(classes, {spellings[label]: n for label, n in first_seen.items()}, rows.unit)
 
+    if unpaired := sum(example.pair == "" for example in examples):
+        notes.append(f"Kept {counted(unpaired, 'row')} whose second text is blank.")
+
     warnings = [*rows.notes, *notes, *group_notes, *_left_out(rows, skipped)]
     for warning in warnings:
         log.warning("%s: %s", rows.source, warning)
@@ -175,11 +180,22 @@ def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, li
             raise UserError(
                 f"{rows.source} has more than {limits.EXAMPLES:,} rows, which is the limit. Take a sample."
             )
+    if len(examples) > 1 and _is_total(examples):
+        examples.pop()
+        rows.left_out["total"] += 1
     return examples, skipped, first_seen
 
 
+def _is_total(examples: list[Example]) -> bool:
+    """Whether the last row is a spreadsheet's sum of the labels above it."""
+    last = examples[-1]
+    return last.text.casefold().rstrip(":") in ("total", "totals", "grand total", "sum") and (
+        sum(example.label == last.label for example in examples) == 1
+    )
+
+
 def _lone_labels(classes: Counter[str], first_seen: dict[str, int], unit: str) -> list[str]:
-    """A class of one row is most often a typing slip, a row of units or a total."""
+    """A class of one row is most often a typing slip or a row of units."""
     if len(classes) == 1:
         return [f"Every row has the label {quoted(next(iter(classes)))}, and training needs two classes."]
     lone = [f"{quoted(label)} ({unit} {first_seen[label]})" for label, count in classes.items() if count == 1]

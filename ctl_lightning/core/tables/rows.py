@@ -72,9 +72,12 @@ class Rows:
 
     def left_out_notes(self) -> list[str]:
         """Empty lines go unmentioned: they hold nothing that could be missed."""
-        above, repeated = self.left_out["above the table"], self.left_out["repeated header"]
-        notes = [f"Left out {counted(above, self.unit)} above the table."] if above else []
-        return notes + ([f"Left out {counted(repeated, 'repeated header')}."] if repeated else [])
+        kinds = {
+            "above the table": f"{counted(self.left_out['above the table'], self.unit)} above the table",
+            "repeated header": counted(self.left_out["repeated header"], "repeated header"),
+            "total": "the last row, which is a total",
+        }
+        return [f"Left out {what}." for kind, what in kinds.items() if self.left_out[kind]]
 
 
 def distinct_names(titles: Iterable[str]) -> list[str]:

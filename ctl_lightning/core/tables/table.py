@@ -15,7 +15,7 @@ class Table:
     Attributes:
         columns: All the columns of the file.
         skipped: Rows with a blank text or label.
-        left_out: Lines that are not rows of data, by kind: above the table, repeated header, empty.
+        left_out: Lines that are not rows of data, by kind: above the table, repeated header, total, empty.
         warnings: What was guessed, merged or skipped.
     """
 
