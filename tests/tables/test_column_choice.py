@@ -53,6 +53,10 @@ def table_of(tmp_path, header=True, **kinds):
             ("tweet", None, "airline_sentiment"),
         ),
         ({"feedback": "text", "when": "date", "mood": "label"}, ("feedback", None, "mood")),
+        (
+            {"Class Index": "stars", "Title": "text", "Description": "long"},
+            ("Description", None, "Class Index"),
+        ),
         ({"review": "label", "said": "long"}, ("said", None, "review")),
         ({"split": "site", "reviewText": "text", "overall": "stars"}, ("reviewText", None, "overall")),
     ],

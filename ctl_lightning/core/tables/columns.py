@@ -205,4 +205,8 @@ class ColumnChooser:
 
 
 def _is_bookkeeping(name: str) -> bool:
-    return names.ends_in(name, names.BOOKKEEPING) or names.words(name)[:1] == ["unnamed"]
+    """`review_id` numbers the rows, but `Class Index` numbers the classes."""
+    words = names.words(name)
+    return words[:1] == ["unnamed"] or (
+        names.ends_in(name, names.BOOKKEEPING) and words[0] not in names.LABEL
+    )

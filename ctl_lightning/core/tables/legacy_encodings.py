@@ -5,7 +5,7 @@ from collections import Counter
 
 # What spreadsheets write, most common first. A longer list only adds wrong answers.
 _WESTERN = ("cp1252", "mac_roman", "cp850")
-_LATIN = ("cp1252", "cp1250", "mac_roman", "cp1254", "cp1257", "iso8859_2", "cp850")
+_LATIN = ("cp1252", "cp1250", "mac_roman", "cp1254", "cp1257", "cp850")
 _OTHER = (
     "cp1251",
     "cp932",

@@ -181,7 +181,7 @@ def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, li
                 f"{rows.source} has more than {limits.EXAMPLES:,} rows, which is the limit. Take a sample."
             )
     if len(examples) > 1 and _is_total(examples):
-        examples.pop()
+        del first_seen[examples.pop().label]
         rows.left_out["total"] += 1
     return examples, skipped, first_seen
 

@@ -1,12 +1,15 @@
 """Excel workbooks."""
 
+import pickle
 import re
 import warnings
+import weakref
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from ctl_lightning.core.errors import UserError
@@ -19,20 +22,54 @@ SHEET_ROWS = 1_048_576
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
 
+class _Sheet:
+    """A sheet's rows, parsed once and kept in a scratch file, since reading a table takes many passes."""
+
+    def __init__(self, rows: Iterator[list[Any]], path: Path, expected: Sequence[str]) -> None:
+        self.file = SpooledTemporaryFile(8 * streams.CHUNK)  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+        self.height = self.width = 0
+        self.names_a_text = False
+        wanted = names.TEXT | {names.key(name) for name in expected}
+        for number, cells in enumerate(rows, 1):
+            if cells:
+                limits.check_columns(len(cells), path)
+                pickle.dump((number, cells), self.file)
+                self.height, self.width = self.height + 1, max(self.width, len(cells))
+                if self.height <= 10 and len(cells) > 1:
+                    self.names_a_text |= any(names.key(trimmed(cell)) in wanted for cell in cells)
+
+    def grid(self) -> Iterator[GridRow]:
+        offset = previous = 0
+        for _ in range(self.height):
+            self.file.seek(offset)  # another pass may be under way
+            number, cells = pickle.load(self.file)
+            offset = self.file.tell()
+            yield from ((empty, ()) for empty in range(previous + 1, number))
+            yield number, cells
+            previous = number
+
+
 def open_workbook(path: Path, expected: Sequence[str], split: str) -> Rows:
     has_formulas = _check_archive(path)
-    with _book(path) as book:
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
-        extents = {sheet.title: _extent(sheet, expected) for sheet in sheets}
-    filled = [title for title, (_, height, _) in extents.items() if height]
+    with _book(path) as book, _book(path, formulas=True) if has_formulas else nullcontext() as formulas:
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        sheets = {
+            sheet.title: _Sheet(_rows(sheet, formulas and formulas[sheet.title]), path, expected)
+            for sheet in visible or book.worksheets
+        }
+
+    def rank(title: str) -> tuple[bool, bool, int]:
+        """Notes and summaries are short, or lack a header that names a text."""
+        sheet = sheets[title]
+        return names.key(title) == split, sheet.names_a_text and sheet.height > 10, sheet.height
+
+    filled = [title for title, sheet in sheets.items() if sheet.height]
     if not filled:
         raise streams.empty(path)
-    # Notes and summaries are short, and lack a header that names a text or a label.
-    title = max(filled, key=lambda title: (names.key(title) == split, *extents[title][:2]))
-    width = extents[title][2]
-    limits.check_columns(width, path)
-    form = Form("xlsx", sheet=title)
-    rows = rows_of_grid(str(path), form, lambda: _grid(path, title, has_formulas), expected, width=width)
+    title = max(filled, key=rank)
+    sheet = sheets[title]
+    rows = rows_of_grid(str(path), Form("xlsx", sheet=title), sheet.grid, expected, width=sheet.width)
     if others := [repr(other) for other in filled if other != title]:
         rows.notes.append(
             f"Only the sheet {title!r} was read, not {listed(others)}. To read another, save it alone."
@@ -81,37 +118,19 @@ def _book(path: Path, formulas: bool = False) -> Iterator[Any]:
         yield book
 
 
+def _rows(sheet: Any, formulas: Any) -> Iterator[list[Any]]:
+    rows = _values(sheet)
+    if formulas:  # a program that saves the text "=)" makes it a formula with no value
+        rows = (list(map(_stored, *both)) for both in zip(rows, _values(formulas), strict=True))
+    for cells in rows:
+        while cells and cells[-1] is None:
+            cells.pop()
+        yield [_unescaped(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
 def _values(sheet: Any) -> Iterator[list[Any]]:
     sheet.reset_dimensions()  # the stated size is often wrong
     return (list(cells) for cells in islice(sheet.iter_rows(values_only=True), SHEET_ROWS))
-
-
-def _extent(sheet: Any, expected: Sequence[str]) -> tuple[bool, int, int]:
-    """(whether it looks like a table of texts, how many rows have a value, the width of those)."""
-    wanted = {names.key(name) for name in expected}
-    is_named, height, width = False, 0, 0
-    for cells in _values(sheet):
-        filled = [position for position, cell in enumerate(cells) if cell is not None]
-        if filled:
-            height, width = height + 1, max(width, filled[-1] + 1)
-            if height <= 10 and len(filled) > 1:
-                titles = [trimmed(cells[position]) for position in filled]
-                is_named |= any(
-                    names.key(title) in wanted or names.key(title) in names.TEXT for title in titles
-                )
-    return is_named and height > 10, height, width
-
-
-def _grid(path: Path, title: str, has_formulas: bool) -> Iterator[GridRow]:
-    with ExitStack() as books:
-        values = _values(books.enter_context(_book(path))[title])
-        formulas = _values(books.enter_context(_book(path, formulas=True))[title]) if has_formulas else None
-        for number, cells in enumerate(values, 1):
-            if formulas:  # a program that saves the text "=)" makes it a formula with no value
-                cells = [_stored(cell, formula) for cell, formula in zip(cells, next(formulas), strict=True)]
-            while cells and cells[-1] is None:
-                cells.pop()
-            yield number, [_unescaped(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _stored(cell: Any, formula: Any) -> Any:
