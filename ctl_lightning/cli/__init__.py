@@ -12,6 +12,7 @@ from ctl_lightning.core.errors import UserError, did_you_mean
 # verb: (module in this folder, what it does)
 VERBS = {
     "demo": ("demo", "train and compare methods on a built-in corpus"),
+    "audit": ("audit", "find the shortcuts in a data set, and a model's reliance on them"),
     "fit": ("fit", "train a method, and write a run folder"),
     "test": ("test", "score a run on every test split"),
     "validate": ("validate", "score a run on its validation split"),

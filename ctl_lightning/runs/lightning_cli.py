@@ -87,7 +87,7 @@ class Command(LightningCLI):
 
     def instantiate_classes(self) -> None:
         parser, config = self._parser(self.verb), self.config[self.verb]
-        self.stored = portable(yaml.safe_load(parser.dump(config, skip_none=False)))
+        self.stored = portable(yaml.safe_load(parser.dump(config, skip_unset=False)))
         made = instantiate(parser, config)
         self.model, self.datamodule, self.trainer_options = made.model, made.data, dict(vars(made.trainer))
 
@@ -136,7 +136,7 @@ def checked_seed(seed: bool | int) -> int:
 
 def instantiate(parser: LightningArgumentParser, config: Any) -> Any:
     try:
-        return parser.instantiate_classes(config)
+        return parser.instantiate(config)
     except (ValueError, TypeError, ImportError, OSError, RuntimeError) as error:
         cause: BaseException | None = error
         while cause is not None:  # jsonargparse wraps what a constructor raises

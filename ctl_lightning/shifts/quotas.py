@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
 from ctl_lightning.core.errors import require
@@ -113,9 +114,10 @@ def draw_splits(
             f"Too few {describe(key)}: {needed} needed, {len(pool)} found. "
             "Lower train_per_class or test_per_class, or use a larger corpus.",
         )
-        shuffled = _shuffled(pool, f"{_TEST_SEED} {key}")
-        test_pools[key] = shuffled[: reserved[key]]
-        fit_pools[key] = random.Random(f"{seed} {key}").sample(shuffled[reserved[key] :], wanted[key])
+        places = _fixed_order(len(pool), f"{_TEST_SEED} {key}")
+        for_fitting = random.Random(f"{seed} {key}").sample(places[reserved[key] :], wanted[key])
+        test_pools[key] = [pool[place] for place in places[: reserved[key]]]
+        fit_pools[key] = [pool[place] for place in for_fitting]
 
     splits = {name: _shuffled(_take(fit_pools, each), f"{seed} {name}") for name, each in fit_orders.items()}
     for name, each in test_orders.items():
@@ -138,6 +140,11 @@ def _demand(orders: Iterable[Order]) -> Counter[Hashable]:
     for order in orders:
         demand[order.pool] += order.size
     return demand
+
+
+@lru_cache(maxsize=8)
+def _fixed_order(size: int, seed: str) -> tuple[int, ...]:
+    return tuple(_shuffled(range(size), seed))
 
 
 def _shuffled(items: Sequence[Item], seed: str) -> list[Item]:

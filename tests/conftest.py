@@ -1,0 +1,77 @@
+import os
+
+# The models are tiny, so more threads only get in each other's way. The GPU tests undo the second line.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("VISIBLE_GPUS", os.environ.get("CUDA_VISIBLE_DEVICES", "0"))
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+import pytest
+from support import Outcome, small_fit, write_backbone, write_reviews
+
+from ctl_lightning.cli import main
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """The folder of a tiny random encoder, by family."""
+    root = tmp_path_factory.mktemp("backbones")
+    return lambda family: str(
+        root / family if (root / family).exists() else write_backbone(root / family, family)
+    )
+
+
+@pytest.fixture(scope="session")
+def backbone(backbones):
+    return backbones("bert")
+
+
+@pytest.fixture(scope="session")
+def reviews(tmp_path_factory):
+    """Files of made-up reviews, by site."""
+    root = tmp_path_factory.mktemp("reviews")
+    return {site: write_reviews(root / f"{site}.jsonl", site) for site in ("amazon", "yelp")}
+
+
+@pytest.fixture(scope="session")
+def trained(backbone, tmp_path_factory):
+    """A finished run of a method, made once. Copy it before changing it."""
+    root = tmp_path_factory.mktemp("runs")
+
+    def run_of(method):
+        main([*small_fit(method, backbone), "--output", str(root / method), "--resume"])
+        return root / method
+
+    return run_of
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line in this process, and expects the given exit code."""
+
+    def run(*words, code=0):
+        capsys.readouterr()
+        try:
+            main([str(word) for word in words])
+            actual = 0
+        except SystemExit as stop:
+            actual = stop.code or 0
+        outcome = Outcome(*capsys.readouterr())
+        assert actual == code, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def refusal(command):
+    """Expects exit 2 with one message, and returns the message."""
+
+    def run(*words):
+        outcome = command(*words, code=2)
+        last_line = outcome.err.strip().splitlines()[-1]
+        assert last_line.startswith("error: ")
+        assert outcome.err.count("error: ") == 1
+        assert outcome.out == ""
+        return last_line
+
+    return run

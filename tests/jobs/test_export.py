@@ -1,0 +1,114 @@
+import re
+import shutil
+
+import numpy as np
+import onnxruntime
+import pytest
+from safetensors.torch import load_file
+from support import BUILT_IN, TEXTS, python, read_json, small_fit
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, pipeline
+
+from ctl_lightning import Classifier
+from ctl_lightning.runs.load import load_model
+
+LINEAR = ("SFT0", "SFT", "SWA", "WISE")
+
+
+def onnx_probabilities(folder, texts, pairs=None, name="model.onnx"):
+    inputs = AutoTokenizer.from_pretrained(folder)(
+        texts, pairs, padding=True, truncation=True, return_tensors="np"
+    )
+    return onnxruntime.InferenceSession(folder / name).run(None, dict(inputs))[0]
+
+
+def pipeline_probabilities(folder, inputs, labels):
+    answers = pipeline("text-classification", str(folder))(inputs, truncation=True, top_k=None)
+    return [
+        [{entry["label"]: entry["score"] for entry in answer}[label] for label in labels]
+        for answer in answers
+    ]
+
+
+@pytest.mark.parametrize("method", BUILT_IN)
+def test_every_method_matches_predict(command, trained, method, tmp_path):
+    command("export", "--ckpt_path", trained(method), "--output", tmp_path)
+    model = load_model(trained(method))
+    for texts in (TEXTS, TEXTS[:1], TEXTS[2:3], TEXTS * 9):
+        np.testing.assert_allclose(onnx_probabilities(tmp_path, texts), model.predict_proba(texts), atol=1e-5)
+    assert read_json(tmp_path / "config.json")["id2label"] == {"0": "0", "1": "1"}
+    assert read_json(tmp_path / "tokenizer_config.json")["model_max_length"] == 50
+    if method in LINEAR:
+        np.testing.assert_allclose(
+            pipeline_probabilities(tmp_path, TEXTS, "01"), model.predict_proba(TEXTS), atol=1e-5
+        )
+    else:
+        assert load_file(tmp_path / "weights.safetensors").keys() == model.state_dict().keys()
+        with pytest.raises((OSError, ValueError)):
+            pipeline("text-classification", str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("family", "pooling"), [("bert", "cls"), ("distilbert", "pooler"), ("roberta", "pooler")]
+)
+def test_pairs_on_each_family(command, backbones, family, pooling, tmp_path):
+    labels = ["<b>no</b>", "a|b", "yes"]
+    pairs = [(f"the pizza {n}", ("awful", "dry", "great")[n % 3]) for n in range(30)]
+    classifier = Classifier(
+        backbone=backbones(family), max_epochs=1, lr=1e-2, max_length=30, method_args={"pooling": pooling}
+    )
+    classifier.fit(pairs, labels * 10).save(tmp_path / "saved")
+    folder = tmp_path / "export"
+    command("export", "--ckpt_path", tmp_path / "saved", "--output", folder)
+    seconds = ["is very good", "no", "not " * 50, "my", "great"]
+    expected = classifier.predict_proba(list(zip(TEXTS, seconds, strict=True)))
+    np.testing.assert_allclose(onnx_probabilities(folder, TEXTS, seconds), expected, atol=1e-5)
+    inputs = [{"text": text, "text_pair": second} for text, second in zip(TEXTS, seconds, strict=True)]
+    np.testing.assert_allclose(pipeline_probabilities(folder, inputs, labels), expected, atol=1e-5)
+    assert r"&lt;b&gt;no&lt;/b&gt;, a\|b, yes" in (folder / "README.md").read_text()
+
+
+def test_a_change_to_the_normalizer_travels_with_the_export(command, trained, tmp_path):
+    from tokenizers import Regex, normalizers
+
+    classifier = Classifier.load(trained("SFT"))
+    before = classifier.predict_proba(TEXTS)
+    tokenizer = classifier.model_.tokenizer
+    backend = Tokenizer.from_str(tokenizer.state()["definition"])
+    backend.normalizer = normalizers.Sequence(
+        [backend.normalizer, normalizers.Replace(Regex("pizza|sushi"), "")]
+    )
+    classifier.model_.tokenizer = type(tokenizer)(**tokenizer.state() | {"definition": backend.to_str()})
+    classifier.save(tmp_path / "saved")
+    command("export", "--ckpt_path", tmp_path / "saved", "--output", tmp_path / "export")
+    expected = classifier.predict_proba(TEXTS)
+    assert not np.allclose(expected, before, atol=1e-3)
+    np.testing.assert_allclose(onnx_probabilities(tmp_path / "export", TEXTS), expected, atol=1e-5)
+    np.testing.assert_allclose(pipeline_probabilities(tmp_path / "export", TEXTS, "01"), expected, atol=1e-5)
+
+
+def test_the_card_int8_and_overwriting(command, refusal, backbone, trained, tmp_path):
+    run, folder = shutil.copytree(trained("SFT"), tmp_path / "run"), tmp_path / "export"
+    command("test", "--ckpt_path", run)
+    command("export", "--ckpt_path", run, "--output", folder, "--quantize")
+    card, scores = (folder / "README.md").read_text(), read_json(run / "results.json")["splits"]["ood_10"]
+    assert f"| OOD 10% | 42 | {100 * scores['f1']:.1f} |" in card
+    assert backbone not in card
+    full, int8 = (onnx_probabilities(folder, TEXTS, name=name) for name in ("model.onnx", "model.int8.onnx"))
+    assert 0 < np.abs(full - int8).max() < 0.1
+
+    without_us = "import sys; sys.modules['ctl_lightning'] = None\n"
+    printed = python(
+        "-c", without_us + "".join(re.findall(r"```python\n(.*?)```", card, re.S)), cwd=folder
+    ).out
+    label = str(load_model(run).predict_proba(["a text"]).argmax())
+    assert printed.startswith(f"{label}\n[{{'label': '{label}'")
+
+    assert "--overwrite" in refusal("export", "--ckpt_path", run, "--output", folder)
+    command(*small_fit("CTLC", backbone), "--output", tmp_path / "other")
+    shutil.copy(run / "results.json", tmp_path / "other")
+    assert (
+        "no test results"
+        in command("export", "--ckpt_path", tmp_path / "other", "--output", folder, "--overwrite").err
+    )
+    assert not {"model.int8.onnx", "model.safetensors"} & {path.name for path in folder.iterdir()}

@@ -1,0 +1,51 @@
+"""Usage: BACKBONE FOLDER. Sends each method's fit a signal in its second epoch, and resumes it.
+
+Each fit is a forked process, which spares importing torch every time.
+"""
+
+import json
+import multiprocessing
+import os
+import signal
+import sys
+
+from lightning import Callback
+from support import BUILT_IN, small_fit
+
+from ctl_lightning.cli import main
+
+
+class Signal(Callback):
+    number = None
+
+    def on_train_batch_end(self, trainer, *args):
+        if Signal.number and trainer.global_step == 7:
+            os.kill(os.getpid(), Signal.number)
+
+
+def exit_code(words, number):
+    Signal.number = number
+    process = multiprocessing.get_context("fork").Process(target=main, args=(words,))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+if __name__ == "__main__":
+    from transformers import AutoModel, AutoTokenizer, BertModel  # noqa: F401
+
+    import ctl_lightning.runs.lightning_cli  # noqa: F401
+
+    backbone, folder = sys.argv[1:]
+    codes = {}
+    for method, number in [*((method, signal.SIGKILL) for method in BUILT_IN), ("SFT", signal.SIGTERM)]:
+        name = f"{method}-{number.name}"
+        fit = [
+            *small_fit(method, backbone),
+            "--trainer.callbacks",
+            "__main__.Signal",
+            "--output",
+            f"{folder}/{name}",
+        ]
+        codes[name] = [exit_code([*fit, "--resume"], each) for each in (number, None)]
+    print(json.dumps(codes))

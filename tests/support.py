@@ -1,0 +1,117 @@
+"""Tiny encoders and corpora, and short command lines."""
+
+import json
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from ctl_lightning.core.registry import METHODS
+from ctl_lightning.shifts import lexicon
+
+REPOSITORY = Path(__file__).parent.parent
+BUILT_IN = [name for name, entry in METHODS.entries.items() if entry.module.startswith("ctl_lightning.")]
+TEXTS = [
+    "great",
+    "the pizza was not tasty",
+    "our sushi is very stale and " * 30,
+    "",
+    "naïve 寿司 [PAD] <pad>",
+]
+
+
+class Outcome(NamedTuple):
+    out: str
+    err: str
+
+
+def small_fit(method, backbone, epochs=2):
+    return [
+        *("fit", "--model", method, "--model.backbone", str(backbone), "--model.lr", "5e-3"),
+        *("--data", "GrammarShift", "--data.train_per_class", "50", "--data.test_per_class", "21"),
+        *("--data.batch_size", "16", "--trainer.max_epochs", str(epochs)),
+    ]
+
+
+def python(*words, code=0, **options):
+    done = subprocess.run(
+        [sys.executable, *map(str, words)], capture_output=True, text=True, timeout=600, **options
+    )
+    assert done.returncode == code, done.stderr
+    return Outcome(done.stdout, done.stderr)
+
+
+def weights_in(path):
+    import torch
+
+    return torch.load(path, weights_only=True)["state_dict"]
+
+
+def assert_same_weights(first, second):
+    import torch
+
+    torch.testing.assert_close(weights_in(first), weights_in(second), rtol=0, atol=0)
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def review_rows(site, per_class=300, classes=2):
+    rng = random.Random(site)
+    rows = []
+    for number in range(per_class * classes):
+        label = number % classes
+        words = ["The", site, str(number), "and", "the", rng.choice(lexicon.ADJECTIVES[label % 2])]
+        words += rng.choices(["pizza", "was", "other", "band", "very", "sushi"], k=rng.randrange(50))
+        rows.append({"text": " ".join(words), "label": label})
+    return rows
+
+
+def write_reviews(path, site):
+    path.write_text("".join(json.dumps(row) + "\n" for row in review_rows(site)))
+    return path
+
+
+def write_backbone(folder, family, **settings):
+    import torch
+    import transformers
+
+    phrases = [*lexicon.TARGETS, *lexicon.NOUN_PHRASES, *lexicon.COPULAS, *lexicon.ADJECTIVAL_PHRASES, "and"]
+    words = sorted(set(re.findall(r"\w+", str(phrases).lower())))
+    if family == "roberta":
+        vocabulary = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", "Ġ", *"abcdefghijklmnopqrstuvwxyz'"]
+        tokenizer = transformers.RobertaTokenizer(vocab={w: i for i, w in enumerate(vocabulary)}, merges=[])
+        settings |= {"type_vocab_size": 1}
+    else:
+        vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+        tokenizer = transformers.BertTokenizer(vocab={w: i for i, w in enumerate(vocabulary)})
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(vocabulary),
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        max_position_embeddings=66,
+        initializer_range=0.2,
+        **{"hidden_dim" if family == "distilbert" else "intermediate_size": 32},
+        **({"embedding_size": 8} if family == "albert" else {}),
+        **settings,
+    )
+    torch.manual_seed(0)
+    # As published: RoBERTa comes without a pooler.
+    model = transformers.AutoModel.from_config(
+        config, **({"add_pooling_layer": False} if family == "roberta" else {})
+    )
+    for name, weight in model.named_parameters():
+        if name.endswith("bias"):
+            torch.nn.init.normal_(weight, std=0.1)  # zeros would hide a forgotten bias
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

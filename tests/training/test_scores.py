@@ -1,0 +1,106 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from pytest import approx
+from sklearn import metrics
+from sklearn.utils.class_weight import compute_class_weight
+
+from ctl_lightning import Example
+from ctl_lightning.datamodules import DataModule
+from ctl_lightning.methods import SFT
+from ctl_lightning.training.loaders import ScoringLoader, TrainLoader
+from ctl_lightning.training.metrics import score
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scores_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    classes, size = int(rng.integers(2, 9)), int(rng.choice([3, 20, 300]))  # the small ones lack some classes
+    labels, groups = rng.integers(classes, size=size), rng.integers(3, size=size)
+    probabilities = rng.dirichlet(np.ones(classes), size)
+    predicted, names = probabilities.argmax(1), [f"c{i}" for i in range(classes)]
+    scores = score(*map(torch.tensor, (np.log(probabilities), labels, groups)), names, "xyz")
+
+    assert scores["n"] == size
+    assert scores["f1"] == approx(metrics.f1_score(labels, predicted, average="macro"), abs=1e-6)
+    assert scores["accuracy"] == approx(metrics.accuracy_score(labels, predicted), abs=1e-6)
+    assert scores["loss"] == approx(metrics.log_loss(labels, probabilities, labels=range(classes)))
+    assert scores["confusion"] == metrics.confusion_matrix(labels, predicted, labels=range(classes)).tolist()
+    by_class = metrics.precision_recall_fscore_support(
+        labels, predicted, labels=range(classes), zero_division=0
+    )
+    for key, expected in zip(("precision", "recall", "f1", "n"), by_class, strict=True):
+        assert [scores["classes"][name][key] for name in names] == approx(expected, abs=1e-6)
+    cells = [
+        (predicted == labels)[(labels == c) & (groups == g)].mean()
+        for c, g in set(zip(labels, groups, strict=True))
+    ]
+    assert scores["worst_group_accuracy"] == approx(min(cells))
+    assert scores["group_balanced_accuracy"] == approx(np.mean(cells))
+    for name, group in scores["groups"].items():
+        members = groups == "xyz".index(name)
+        assert (group["n"], group["small"]) == (members.sum(), members.sum() < 30)
+        assert group["accuracy"] == approx((predicted == labels)[members].mean(), abs=1e-6)
+
+
+class Ladder(DataModule):
+    """Texts of 1 to 41 words, a quarter of them labelled b."""
+
+    def build_splits(self, seed):
+        examples = [Example("great " * (n + 1), "ab"[n % 4 == 1]) for n in range(41)]
+        return {"train": examples, "val": examples[:2]}
+
+
+def attached(backbone, **arguments):
+    data, model = Ladder(), SFT(backbone=backbone, **arguments)
+    data.load(0)
+    model.attach(data)
+    return model
+
+
+def devices(count, epoch=0):
+    return [SimpleNamespace(world_size=count, global_rank=rank, current_epoch=epoch) for rank in range(count)]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8])
+def test_devices_share_each_training_batch(backbone, count):
+    split = attached(backbone).train_set
+    steps = list(zip(*(TrainLoader(split, 8, 1, device) for device in devices(count)), strict=True))
+    rows = [sorted(row for part in step for row in part.index.tolist()) for step in steps]
+    assert sorted(row for step in rows for row in step) == list(range(41))
+    assert all(
+        len(part.index) and part.total == len(step)
+        for parts, step in zip(steps, rows, strict=True)
+        for part in parts
+    )
+    alone = [sorted(batch.index.tolist()) for batch in TrainLoader(split, 8, 1, devices(1)[0])]
+    assert rows[:4] == alone[:4]
+    assert alone != [
+        sorted(batch.index.tolist()) for batch in TrainLoader(split, 8, 1, devices(1, epoch=1)[0])
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8])
+def test_devices_score_every_row_in_equally_many_steps(backbone, count):
+    split = attached(backbone).train_set
+    parts = {"first": np.arange(30), "overlapping": np.arange(20, 41)}
+    loaders = [ScoringLoader(split, parts, 8, device) for device in devices(count)]
+    assert len({len(list(loader)) for loader in loaders}) == 1
+    assert {row for loader in loaders for batch in loader for row in batch.index.tolist()} == set(range(41))
+
+
+def test_max_length_covers_95_percent(backbone, caplog):
+    caplog.set_level("INFO", "ctl_lightning")
+    assert attached(backbone).max_length == 39 + 2
+    assert "cuts 4.9%" in caplog.text
+    assert attached(backbone, max_length=9999).max_length == 66
+
+
+def test_class_weights(backbone):
+    labels = [example.label for example in Ladder().build_splits(0)["train"]]
+    expected = compute_class_weight("balanced", classes=np.array(["a", "b"]), y=labels)
+    assert attached(backbone).class_weights.tolist() == approx(expected)
+    assert attached(backbone, class_weight={"b": 3}).class_weights.tolist() == approx([41 / 61, 123 / 61])
+    assert attached(backbone, class_weight=None).class_weights is None
