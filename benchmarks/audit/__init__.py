@@ -1,0 +1,1 @@
+"""Measurements of the audit, and planted shortcuts that other benchmarks can reuse."""

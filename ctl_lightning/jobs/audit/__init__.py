@@ -1,0 +1,1 @@
+"""The audit as a job: search the data, stress a model, and report."""

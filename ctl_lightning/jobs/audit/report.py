@@ -1,0 +1,130 @@
+"""The audit as HTML: one self-contained page, and a short table for notebooks."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ctl_lightning.core.examples import Example
+from ctl_lightning.jobs.audit import plot
+from ctl_lightning.jobs.audit.advice import training_advice
+from ctl_lightning.jobs.audit.result import Audit
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
+from ctl_lightning.shortcuts.finding import Finding
+from ctl_lightning.shortcuts.patterns import spans
+
+SHORTCUT_CARDS = 12
+UNSURE_CARDS = 3
+TABLE_ROWS = 30
+NOTEBOOK_ROWS = 20
+CONTEXT = 70
+
+# A text as runs of characters, each marked or not. The template escapes them.
+Runs = list[tuple[str, bool]]
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    label: str
+    runs: Runs
+
+
+def report_html(audit: Audit, folder: Path) -> str:
+    survey, features = audit._survey, audit.features
+    shortcuts = [finding for finding in features if finding.verdict == "shortcut"]
+    # Of the undecided, words are worth a look: a person can judge them at a glance.
+    unsure = [f for f in features[:TABLE_ROWS] if f.verdict == "unsure" and f.kind != "symbol"]
+    backbone = None if audit._backbone == DEFAULT_BACKBONE else audit._backbone
+    return _render(
+        "report.html.jinja",
+        audit,
+        source=audit._origin.file and Path(audit._origin.file).name,
+        shortcuts=shortcuts[:SHORTCUT_CARDS],
+        more_shortcuts=shortcuts[SHORTCUT_CARDS:],
+        unsure=unsure[:UNSURE_CARDS],
+        strongest=features[:TABLE_ROWS],
+        weaker=features[TABLE_ROWS:],
+        excerpts=lambda finding: _excerpts(audit._examples, finding),
+        difference=_difference,
+        panels=plot.panels(survey, features),
+        plot=plot,
+        priors=dict(zip(survey.labels, survey.significance.prior, strict=True)),
+        survey=survey,
+        tests=audit._tests,
+        invariances=audit._invariances,
+        repeats=audit._repeats,
+        backbone=audit._backbone,
+        erasable=audit.shortcuts,
+        advice=training_advice(audit._origin, folder, backbone),
+    )
+
+
+def notebook_html(audit: Audit) -> str:
+    return _render(
+        "notebook.html.jinja", audit, rows=audit._highlights(NOTEBOOK_ROWS), invariances=audit._invariances
+    )
+
+
+def _render(template: str, audit: Audit, **context: Any) -> str:
+    common = {
+        "headline": audit._headline(),
+        "has_model": audit._has_model,
+        "has_pairs": any(example.pair for example in audit._examples),
+    }
+    return _environment().get_template(template).render(**common, **context)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"percent": "{:.0%}".format, "thousands": "{:,}".format}
+    return environment
+
+
+def _excerpts(examples: list[Example], finding: Finding) -> list[Excerpt]:
+    """Two texts that follow the feature's label, and one that does not."""
+    holders = [examples[row] for row in finding.rows[:2000]]
+    chosen = [e for e in holders if e.label == finding.label][:2] + [
+        e for e in holders if e.label != finding.label
+    ][:1]
+    texts = [example.text if finding.side == "text" else example.pair or "" for example in chosen]
+    return [
+        Excerpt(example.label, _around(text, spans(text, finding.feature) if finding.is_erasable else []))
+        for example, text in zip(chosen, texts, strict=True)
+    ]
+
+
+def _difference(text: str, other: str) -> Runs:
+    """`text`, with the words that `other` lacks marked."""
+    words = text.split()
+    starts = [0]
+    for word in words:
+        starts.append(starts[-1] + len(word) + 1)
+    changes = SequenceMatcher(None, words, other.split(), autojunk=False).get_opcodes()
+    marks = [(starts[a], max(starts[b] - 1, starts[a])) for kind, a, b, _, _ in changes if kind != "equal"]
+    return _around(" ".join(words), marks)
+
+
+def _around(text: str, marks: list[tuple[int, int]]) -> Runs:
+    """The stretch of text around the first mark, cut at spaces."""
+    first, last = marks[0] if marks else (0, CONTEXT)
+    start, end = max(first - CONTEXT, 0), last + CONTEXT
+    if start:
+        start = max(text.find(" ", start, first) + 1, start)
+    if end < len(text) and " " in text[last:end]:
+        end = text.rindex(" ", last, end)
+    runs: Runs = [("\u2026" * bool(start), False)]
+    for mark_start, mark_end in marks:
+        if start <= mark_start < mark_end <= end:
+            runs += [(text[start:mark_start], False), (text[mark_start:mark_end], True)]
+            start = mark_end
+    return [*runs, (text[start:end] + "\u2026" * (end < len(text)), False)]

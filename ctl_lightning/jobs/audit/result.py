@@ -1,0 +1,187 @@
+"""What an audit returns, and the files that it writes."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core.console import format_table
+from ctl_lightning.core.examples import Example
+from ctl_lightning.core.files import atomic_folder, check_output_folder
+from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.shortcuts.finding import Finding
+from ctl_lightning.shortcuts.informativeness import ALPHA
+from ctl_lightning.shortcuts.lists import shortcuts_text
+from ctl_lightning.shortcuts.patterns import erase
+from ctl_lightning.shortcuts.repeats import Repeats
+from ctl_lightning.shortcuts.search import Survey
+from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Trial
+
+FORMAT = 1
+ERASED = "erased.jsonl"
+TABLE_ROWS = 15
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the examples came from. `columns` are the flags that read the file the same way again."""
+
+    file: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of `audit`. It prints as a table, and shows inline in a notebook.
+
+    Attributes:
+        features: The informative features, strongest first, with the fields that `audit.json` gives them.
+        shortcuts: The words, phrases and affixes judged to be shortcuts, as in `shortcuts.txt`.
+    """
+
+    features: list[Finding]
+    shortcuts: list[str]
+    _examples: list[Example]
+    _survey: Survey
+    _repeats: Repeats
+    _backbone: str
+    _origin: Origin
+    _has_model: bool
+    _tests: dict[Finding, FeatureTest]
+    _invariances: list[InvarianceTest]
+
+    def failures(self, max_reliance: float) -> list[str]:
+        """A sentence for each shortcut or invariance that changes more than this share of predictions."""
+        shares = [
+            (f"the shortcut {finding.feature!r}", test.reliance)
+            for finding, test in self._tests.items()
+            if finding.verdict == "shortcut"
+        ]
+        shares += [
+            (f"the invariance {', '.join(test.words)!r}", test.swap.share) for test in self._invariances
+        ]
+        return [
+            f"Editing {what} changes {share:.1%} of predictions, over the limit of {max_reliance:.1%}."
+            for what, share in shares
+            if share > max_reliance
+        ]
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, write_erased: bool = False) -> None:
+        """Write `audit.html`, `audit.json` and `shortcuts.txt`; on request, `erased.jsonl` too."""
+        from ctl_lightning.jobs.audit.report import report_html
+
+        folder = Path(folder)
+        check_output_folder(folder, overwrite)
+        files = {
+            "audit.html": report_html(self, folder),
+            "audit.json": json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n",
+            "shortcuts.txt": shortcuts_text(self.shortcuts),
+        }
+        if write_erased:
+            files[ERASED] = self._erased_lines()
+        with atomic_folder(folder) as scratch:
+            for name, text in files.items():
+                (scratch / name).write_text(text, encoding="utf-8")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `audit.json`."""
+        significance = self._survey.significance
+        content = {
+            "format": FORMAT,
+            "rows": len(self._examples),
+            "priors": dict(zip(self._survey.labels, significance.prior.tolist(), strict=True)),
+            "backbone": self._backbone,
+            "alpha": ALPHA,
+            "features_tested": significance.features,
+            "critical_z": significance.critical_z,
+            "repeated_rows": self._repeats.extra_rows,
+            "conflicting_texts": self._repeats.conflicts,
+            "warnings": self._survey.warnings,
+            "features": [self._feature_dict(finding) for finding in self.features],
+        }
+        if self._invariances:
+            content["invariances"] = [
+                {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
+                for test in self._invariances
+            ]
+        return content
+
+    def __repr__(self) -> str:
+        if not self.features and not self._invariances:
+            return self._headline()
+        shown = self._highlights(TABLE_ROWS)
+        header = ["feature", "verdict", "label", "texts", "share", "z", *["reliance"] * self._has_model]
+        rows = [
+            [
+                _clipped(f.feature) + " (pair)" * (f.side == "pair"),
+                f.verdict,
+                _clipped(f.label),
+                f"{f.count:,}",
+            ]
+            + [f"{f.share:.0%}", f"{f.z:.1f}"]
+            + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._has_model
+            for f in shown
+        ]
+        parts = [self._headline(), *[format_table(header, rows, left=3)] * bool(rows)]
+        if self._invariances:
+            swaps = [
+                [_clipped(", ".join(t.words)), t.swap.texts, f"{t.swap.share:.1%}", f"{t.control.share:.1%}"]
+                for t in self._invariances
+            ]
+            parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
+        return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str:
+        from ctl_lightning.jobs.audit.report import notebook_html
+
+        return notebook_html(self)
+
+    def _headline(self) -> str:
+        texts = counted(len(self._examples), "text")
+        if not self.features:
+            return f"No feature of these {texts} predicts the label beyond chance."
+        verdicts = [finding.verdict for finding in self.features]
+        return (
+            f"{counted(len(verdicts), 'informative feature')} in {texts}: "
+            f"{counted(verdicts.count('shortcut'), 'shortcut')}, {verdicts.count('content'):,} content, "
+            f"{verdicts.count('unsure'):,} unsure."
+        )
+
+    def _highlights(self, rows: int) -> list[Finding]:
+        """Shortcuts first, but leaving some rows for the strongest of the rest."""
+        shortcuts = [finding for finding in self.features if finding.verdict == "shortcut"][: rows - 5]
+        return (shortcuts + [finding for finding in self.features if finding.verdict != "shortcut"])[:rows]
+
+    def _feature_dict(self, finding: Finding) -> dict[str, Any]:
+        names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
+        content = {name: finding[name] for name in names + ["reliance"] * self._has_model}
+        if test := self._tests.get(finding):
+            content["stress"] = {
+                name: _trial_dict(value) if isinstance(value, Trial) else value
+                for name, value in vars(test).items()
+            }
+        return content
+
+    def _erased_lines(self) -> str:
+        texts = erase((example.text for example in self._examples), self.shortcuts)
+        pairs = erase((example.pair or "" for example in self._examples), self.shortcuts)
+        lines = []
+        for example, text, pair in zip(self._examples, texts, pairs, strict=True):
+            row = {
+                "text": text,
+                "text_pair": example.pair and pair,
+                "label": example.label,
+                "group": example.group,
+            }
+            lines.append(
+                json.dumps({k: v for k, v in row.items() if v is not None}, ensure_ascii=False) + "\n"
+            )
+        return "".join(lines)
+
+
+def _trial_dict(trial: Trial) -> dict[str, Any]:
+    return {"share": trial.share, **asdict(trial)}
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= 32 else text[:29] + "..."

@@ -1,0 +1,80 @@
+"""Strings glued to words, such as the `xxxxx` of `thexxxxx`, told apart from a language's own endings."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ctl_lightning.shortcuts.candidates import Candidates
+from ctl_lightning.shortcuts.corpus import Corpus
+from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
+
+LENGTHS = range(2, 13)
+GLUED_SHARE = 0.8
+MANY_HOSTS = 20
+COMMON_WORDS = 50
+
+
+def affix_candidates(corpus: Corpus, encoder: Encoder) -> list[Candidates]:
+    """Longest first, so that of two affixes on the same words the whole one is kept."""
+    glued = _on_real_words(corpus, encoder, _making_unknown_words(corpus, encoder))
+    families = []
+    # A word has one suffix and one prefix of each length, so within such a set no two affixes overlap.
+    for shape in sorted({(len(affix), affix.startswith("*")) for affix in glued}, reverse=True):
+        names = [affix for affix in glued if (len(affix), affix.startswith("*")) == shape]
+        affix_of = np.full(len(corpus.vocabulary), -1, dtype=np.int32)
+        for index, affix in enumerate(names):
+            affix_of[glued[affix]] = index
+        positions = np.flatnonzero((affix_of >= 0)[corpus.tokens])
+        feature_at = affix_of[corpus.tokens[positions]]
+        votes = corpus.presence(positions, feature_at, len(names)).T @ corpus.votes
+        families.append(Candidates(1, positions, feature_at, votes, names))
+    return families
+
+
+def stem(word: str, affix: str) -> str:
+    length = len(affix) - 1
+    return word[:-length] if affix.startswith("*") else word[length:]
+
+
+def _making_unknown_words(corpus: Corpus, encoder: Encoder) -> dict[str, list[int]]:
+    """Affixes, with the tokens that have them, where those are several and mostly unknown to the encoder."""
+    numbers = np.flatnonzero(corpus.is_word).tolist()
+    words = [corpus.vocabulary[number] for number in numbers]
+    hosts: dict[str, list[int]] = defaultdict(list)
+    for number, word in zip(numbers, words, strict=True):
+        for length in LENGTHS[: max(len(word) - LENGTHS.start, 0)]:
+            hosts[f"*{word[-length:]}"].append(number)
+            hosts[f"{word[:length]}*"].append(number)
+    frequency = corpus.frequency.tolist()
+    known = dict(zip(numbers, encoder.knows(words), strict=True))
+
+    def is_plausible(tokens: list[int]) -> bool:
+        uses = [frequency[token] for token in tokens]
+        varied = sum(uses) - max(uses) >= max(MIN_TEXTS, 0.1 * sum(uses))
+        return varied and sum(frequency[t] for t in tokens if not known[t]) >= GLUED_SHARE * sum(uses)
+
+    return {
+        affix: tokens
+        for affix, tokens in hosts.items()
+        if len(tokens) > 1 and "'" not in affix and not affix.strip("*").isdecimal() and is_plausible(tokens)
+    }
+
+
+def _on_real_words(corpus: Corpus, encoder: Encoder, hosts: dict[str, list[int]]) -> dict[str, list[int]]:
+    """Those that sit on whole words, and on many or on the commonest, as no part of a word does."""
+    stems = {affix: [stem(corpus.vocabulary[t], affix) for t in tokens] for affix, tokens in hosts.items()}
+    long_stems = sorted({word for words in stems.values() for word in words if len(word) > 2})
+    known = {word for word, whole in zip(long_stems, encoder.knows(long_stems), strict=True) if whole}
+    frequency_of = dict(zip(corpus.vocabulary, corpus.frequency.tolist(), strict=True))
+    common = min(np.sort(corpus.frequency[corpus.is_word])[-COMMON_WORDS:], default=0)
+
+    def is_glued(affix: str) -> bool:
+        uses = corpus.frequency[hosts[affix]]
+        alone = np.array([frequency_of.get(word, 0) for word in stems[affix]])
+        is_real = (alone >= MIN_TEXTS) | np.array([word in known for word in stems[affix]])
+        is_common = is_real & (alone + uses >= common) & (uses >= 0.02 * uses.sum())
+        widespread = is_real.sum() >= MANY_HOSTS or is_common.sum() > 1
+        return bool(widespread and uses[is_real].sum() >= GLUED_SHARE * uses.sum())
+
+    return {affix: tokens for affix, tokens in hosts.items() if is_glued(affix)}

@@ -1,0 +1,235 @@
+"""What the other words say about a feature: those that come with it, and those that mean the same.
+
+Everything here is a partial covariance between 0/1 columns, so one sparse product serves all features.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ctl_lightning.shortcuts.corpus import Corpus
+from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
+from ctl_lightning.shortcuts.merging import Feature
+from ctl_lightning.shortcuts.patterns import NUMBER, literal
+
+WORDS = 3000
+DIRECTIONS = 64
+FEWEST_DIRECTIONS = 4
+TEXTS_FOR_DIRECTIONS = 5000
+SYNONYMS = 10
+DISPLACED = 8  # standard errors
+RELATED_WORDS = 20
+# A word seen in this many texts has its leaning halved, so that rare words cannot shout.
+SHRINKAGE = 15
+
+
+class Company(NamedTuple):
+    """The evidence of the other words.
+
+    Attributes:
+        effect: How far the feature moves its label's share, in standard deviations, at equal text length.
+        correlation: Its correlation with its label, at equal text length.
+        distance: Squared Mahalanobis distance between texts of one label with and without it. 0 is none.
+        distance_error: The standard error of `distance` where there is none.
+        support: The effect that words of like meaning have where it is absent, as a share of its own.
+        stakes: The size of related words' effects, for or against, beyond chance: whether words of its
+            kind matter to the label at all.
+        topicality: How much more often related words occur in its texts than in others of their label.
+        entourage: The effect that the words which come with it have where it is absent.
+        synonyms: The nearest words in meaning.
+        companions: The related words that most come with it.
+    """
+
+    effect: float
+    correlation: float
+    distance: float
+    distance_error: float
+    support: float
+    stakes: float
+    topicality: float
+    entourage: float
+    synonyms: list[str]
+    companions: list[str]
+
+
+def holders(corpus: Corpus, features: Sequence[Feature]) -> sparse.csc_array:
+    """Texts by features."""
+    rows = np.concatenate([feature.texts for feature in features])
+    bounds = np.cumsum([0, *(len(feature.texts) for feature in features)])
+    return sparse.csc_array((np.ones(len(rows)), rows, bounds), shape=(len(corpus), len(features)))
+
+
+def orthonormal(*columns: np.ndarray) -> np.ndarray:
+    """A basis for what is to be held equal."""
+    matrix = np.column_stack(columns).astype(float)
+    basis, sizes, _ = np.linalg.svd(matrix / np.abs(matrix).max(axis=0).clip(min=1e-9), full_matrices=False)
+    return basis[:, sizes > 1e-8 * sizes[0]]
+
+
+def companies(corpus: Corpus, features: Sequence[Feature], encoder: Encoder) -> list[Company]:
+    counts = _Counts(corpus, features)
+    if not counts.words:
+        return [Company(0, 0, 0, np.inf, 0, 0, 0, 0, [], [])] * len(features)
+    names = [literal(feature.name).replace(NUMBER, "0") for feature in features]
+    vectors = encoder([*counts.words, *names]).astype(np.float32)
+    vectors -= vectors[: len(counts.words)].mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+    word_vectors, feature_vectors = np.split(vectors, [len(counts.words)])
+    similarity = np.where(counts.own, -1, feature_vectors @ word_vectors.T)
+    nearest = np.argsort(-similarity, axis=1)[:, :RELATED_WORDS]
+
+    effect, correlation = counts.effects()
+    leaning, weight = counts.leanings_without_feature()
+    expected = (
+        _by_synonyms(leaning, weight, similarity, nearest[:, :SYNONYMS])
+        + _by_regression(leaning, counts, word_vectors, feature_vectors)
+    ) / 2
+    stakes = _stakes(*(np.take_along_axis(matrix, nearest, axis=1) for matrix in (leaning, weight)))
+    distance, distance_error = counts.distances(word_vectors)
+    attraction = counts.attraction() * ~counts.own
+    sureness = attraction * np.sqrt(counts.feature_texts * (1 - counts.feature_texts / len(corpus)))[:, None]
+    comes_with = np.where(sureness > 4, sureness.clip(max=8), 0)
+    entourage = (comes_with * leaning).sum(axis=1) / ((comes_with * weight).sum(axis=1) + 4)
+    attraction = np.take_along_axis(attraction, nearest, axis=1)
+    closest = np.take_along_axis(nearest, np.argsort(-attraction, axis=1), axis=1)
+    return [
+        Company(
+            effect=float(effect[j]),
+            correlation=float(correlation[j]),
+            distance=float(distance[j]),
+            distance_error=float(distance_error[j]),
+            support=float(expected[j] / max(effect[j], 0.1)),
+            stakes=float(stakes[j]),
+            topicality=float(attraction[j].sum() / np.sqrt(RELATED_WORDS)),
+            entourage=float(entourage[j]),
+            synonyms=[counts.words[word] for word in nearest[j, :3]],
+            companions=[counts.words[word] for word in closest[j, :3]],
+        )
+        for j in range(len(features))
+    ]
+
+
+def _stakes(leaning: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    by_chance = np.sqrt(2 / np.pi * weight * (1 - weight) / SHRINKAGE)  # the mean size of normal noise
+    return (np.abs(leaning) - by_chance).sum(axis=1) / weight.sum(axis=1).clip(min=1e-9)
+
+
+def _by_synonyms(
+    leaning: np.ndarray, weight: np.ndarray, similarity: np.ndarray, nearest: np.ndarray
+) -> np.ndarray:
+    leaning, weight, similarity = (np.take_along_axis(m, nearest, 1) for m in (leaning, weight, similarity))
+    closeness = (similarity - 0.7 * similarity[:, -1:]).clip(min=0) * weight
+    return (closeness * leaning).sum(axis=1) / (closeness * weight).sum(axis=1).clip(min=1e-9)
+
+
+def _by_regression(
+    leaning: np.ndarray, counts: "_Counts", word_vectors: np.ndarray, feature_vectors: np.ndarray
+) -> np.ndarray:
+    """Ridge regression of words' leanings on their vectors, leaving out each feature's own words."""
+    weighted = word_vectors.T * (counts.word_texts / (counts.word_texts + 40)).astype(np.float32)
+    gram = weighted @ word_vectors + np.eye(word_vectors.shape[1], dtype=np.float32)
+    influence = np.linalg.solve(gram, feature_vectors.T).T @ weighted
+    return (influence * leaning).sum(axis=1) / (1 - (influence * counts.own).sum(axis=1).clip(0, 0.8))
+
+
+class _Counts:
+    """Which texts hold each feature and each frequent word, and how often the two meet."""
+
+    def __init__(self, corpus: Corpus, features: Sequence[Feature]) -> None:
+        self.votes = corpus.votes
+        self.labels = np.array([feature.label for feature in features])
+        self.spread = np.sqrt(corpus.prior * (1 - corpus.prior))[self.labels]
+
+        frequent = np.argsort(-corpus.frequency * corpus.is_word, kind="stable")[:WORDS]
+        frequent = frequent[corpus.is_word[frequent] & (corpus.frequency[frequent] >= MIN_TEXTS)]
+        self.words = [corpus.vocabulary[number] for number in frequent]
+        column_of = np.full(len(corpus.vocabulary), -1, dtype=np.int32)
+        column_of[frequent] = np.arange(len(frequent))
+        positions = np.flatnonzero((column_of >= 0)[corpus.tokens])
+        self.has_word = corpus.presence(positions, column_of[corpus.tokens[positions]], len(frequent))
+        self.has_feature = holders(corpus, features)
+        self.word_texts = self.has_word.sum(axis=0).astype(float)
+        self.feature_texts = self.has_feature.sum(axis=0)
+        self.together = (self.has_feature.T @ self.has_word).toarray()
+
+        self.own = np.zeros(self.together.shape, dtype=bool)
+        other = np.ones(len(corpus.tokens), dtype=bool)
+        for row, feature in enumerate(features):
+            columns = column_of[np.unique(corpus.tokens[feature.positions])]
+            self.own[row, columns[columns >= 0]] = True
+            other[feature.positions] = False
+        # A planted phrase lengthens its text, so length is measured without the features.
+        self.length = np.bincount(corpus.text_at[other], minlength=len(corpus)).astype(float)
+        self.equal_length = orthonormal(np.ones(len(corpus)), self.length, np.sqrt(self.length))
+        self.equal_label = orthonormal(self.votes, self.length, np.sqrt(self.length))
+
+    def effects(self) -> tuple[np.ndarray, np.ndarray]:
+        votes = self.votes - self.equal_length @ (self.equal_length.T @ self.votes)
+        covariance = (self.has_feature.T @ votes)[np.arange(len(self.labels)), self.labels]
+        variance = self._feature_variance(self.equal_length)
+        label_variance = (votes**2).sum(axis=0)[self.labels].clip(min=1e-9)
+        return covariance / variance / self.spread, covariance / np.sqrt(variance * label_variance)
+
+    def leanings_without_feature(self) -> tuple[np.ndarray, np.ndarray]:
+        """Features by words: each word's effect on the label, the feature held equal; and its weight."""
+        basis = self.equal_length
+        votes = self.votes - basis @ (basis.T @ self.votes)
+        with_feature, word_variance = self._covariances(basis)
+        slope = (self.effects()[0] * self.spread)[:, None]
+        covariance = (self.has_word.T @ votes).T[self.labels] - with_feature * slope
+        variance = (word_variance - with_feature**2 / self._feature_variance(basis)[:, None]).clip(min=0)
+        leaning = covariance / (variance + SHRINKAGE) / self.spread[:, None]
+        return leaning * ~self.own, variance / (variance + SHRINKAGE) * ~self.own
+
+    def attraction(self) -> np.ndarray:
+        """Features by words: how much likelier the word is beside the feature, within a label, in its SDs."""
+        covariance, word_variance = self._covariances(self.equal_label)
+        word_spread = np.sqrt(word_variance / len(self.votes))
+        return covariance / self._feature_variance(self.equal_label)[:, None] / word_spread
+
+    def distances(self, word_vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Between sums of word vectors, and lengths. Leaves out the feature, and the rivals it displaces."""
+        covariance, _ = self._covariances(self.equal_label)
+        variance = self._feature_variance(self.equal_label)
+        explained = self.has_feature.T @ self.equal_label
+        avoids = (self.has_feature.T @ self.has_feature).toarray() < explained @ explained.T
+        rivals = (avoids & (self.labels[:, None] != self.labels)) @ sparse.csr_array(
+            self.own, dtype=np.float32
+        )
+        counted = ~self.own & (rivals == 0)
+        # A variant of a word, such as "thexxxxx", displaces that one word without touching the rest.
+        sureness = self.attraction() * np.sqrt(variance)[:, None] * counted
+        counted &= (sureness > -DISPLACED) | (sureness > sureness.min(axis=1, keepdims=True))
+        whitened = self._whitened(word_vectors)
+        shift = (covariance * counted) @ whitened / variance[:, None]
+
+        labels = orthonormal(self.votes)
+        length = self.length - labels @ (labels.T @ self.length)
+        longer = self.has_feature.T @ length / max(length.std(), 1e-9) / self._feature_variance(labels)
+        dimensions = whitened.shape[1] + 1
+        distance = (shift**2).sum(axis=1) + longer**2 - dimensions / variance
+        if dimensions < FEWEST_DIRECTIONS:
+            return distance, np.full_like(distance, np.inf)  # With no rest of the text, nothing is known.
+        return distance, np.sqrt(2 * dimensions) / variance
+
+    def _whitened(self, word_vectors: np.ndarray) -> np.ndarray:
+        """Word vectors in the directions along which texts of one label vary most, scaled to variance 1."""
+        rows = np.random.default_rng(0).permutation(len(self.votes))[:TEXTS_FOR_DIRECTIONS]
+        texts = self.has_word[rows] @ word_vectors
+        basis = orthonormal(self.equal_label[rows]).astype(np.float32)
+        texts -= basis @ (basis.T @ texts)
+        variances, directions = np.linalg.eigh(texts.T @ texts / len(rows))
+        kept = np.flatnonzero(variances > max(1e-4 * variances[-1], 1e-8))[-DIRECTIONS:]
+        return word_vectors @ (directions[:, kept] / np.sqrt(variances[kept]))
+
+    def _covariances(self, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each feature with each word, and of each word with itself, with `basis` held equal."""
+        words = self.has_word.T @ basis
+        covariance = self.together - (self.has_feature.T @ basis) @ words.T
+        return covariance, (self.word_texts - (words**2).sum(axis=1)).clip(min=1)
+
+    def _feature_variance(self, basis: np.ndarray) -> np.ndarray:
+        return (self.feature_texts - ((self.has_feature.T @ basis) ** 2).sum(axis=1)).clip(min=1e-3)

@@ -1,0 +1,93 @@
+"""The distinct texts of a data set as one flat array of token numbers, which all counting works on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from scipy import sparse
+
+from ctl_lightning.shortcuts.patterns import is_word, tokenize
+
+EDGE = 0  # The token before and after every text.
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Texts that differ only in case and spacing are one text here, whose vote is split among its labels.
+
+    Attributes:
+        texts: The first spelling of each distinct text.
+        text_of_row: For each row of the data set, its distinct text.
+        votes: Texts by classes; each row sums to 1.
+        vocabulary: The tokens by number.
+        tokens: Every text's tokens, end to end, with `EDGE` between and around them.
+        edges: Text i lies between positions `edges[i]` and `edges[i + 1]`.
+    """
+
+    texts: list[str]
+    text_of_row: np.ndarray
+    votes: np.ndarray
+    vocabulary: list[str]
+    tokens: np.ndarray
+    edges: np.ndarray
+
+    @classmethod
+    def build(cls, texts: Sequence[str], classes: np.ndarray, class_count: int) -> "Corpus":
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        edge = [numbers[""]]
+        seen: dict[bytes, int] = {}
+        distinct: list[str] = []
+        text_of_row = []
+        for text in texts:
+            key = np.array([*map(numbers.__getitem__, tokenize(text)), *edge], dtype=np.int32).tobytes()
+            if key not in seen:
+                seen[key] = len(distinct)
+                distinct.append(text)
+            text_of_row.append(seen[key])
+        tokens = np.frombuffer(b"".join([np.int32(EDGE).tobytes(), *seen]), dtype=np.int32)
+        votes = np.zeros((len(distinct), class_count))
+        np.add.at(votes, (np.array(text_of_row), classes), 1)
+        votes /= votes.sum(axis=1, keepdims=True)
+        edges = np.flatnonzero(tokens == EDGE)
+        return cls(distinct, np.array(text_of_row), votes, list(numbers), tokens, edges)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def prior(self) -> np.ndarray:
+        return self.votes.mean(axis=0)
+
+    @cached_property
+    def text_at(self) -> np.ndarray:
+        """For each position, its text. An edge goes with the text before it."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(np.append(-1, self.edges[1:])))
+
+    @cached_property
+    def is_word(self) -> np.ndarray:
+        """For each token number. A Chinese or Japanese character counts as a word."""
+        return np.array([token.isalpha() or is_word(token) for token in self.vocabulary])
+
+    @cached_property
+    def frequency(self) -> np.ndarray:
+        return np.bincount(self.tokens, minlength=len(self.vocabulary))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Each text's number of tokens."""
+        return np.diff(self.edges) - 1
+
+    def texts_at(self, positions: np.ndarray) -> np.ndarray:
+        """The distinct texts that these ascending positions lie in."""
+        texts = self.text_at[positions]
+        return texts[np.diff(texts, prepend=-1) > 0]
+
+    def presence(self, positions: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+        """Texts by columns: 1 where a position in that text was given that column."""
+        ones = np.ones(len(positions), dtype=np.float32)
+        matrix = sparse.csr_array((ones, (self.text_at[positions], columns)), shape=(len(self), width))
+        matrix.data[:] = 1
+        return matrix

@@ -1,0 +1,118 @@
+"""The two lists that users write by hand: shortcuts, and sets of interchangeable words."""
+
+import csv
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import regex
+import yaml
+
+from ctl_lightning.core.errors import UserError, first_line, require
+from ctl_lightning.core.tables.cells import quoted, trimmed
+from ctl_lightning.core.tables.encoding import detect_encoding
+from ctl_lightning.shortcuts.patterns import fold
+
+FORMAT = 1
+LONGEST_NAME = 400
+_HEADER = f"""\
+# ctl-lightning shortcuts, format {FORMAT}
+# One a line, in any case. Add or delete lines to overrule the audit.
+"""
+_VERSION = regex.compile(r"# ctl-lightning shortcuts, format (\d+)")
+
+
+def shortcuts_text(names: Iterable[str]) -> str:
+    return _HEADER + "".join(f"{name}\n" for name in names)
+
+
+def read_shortcuts(source: str | Path | Sequence[str]) -> list[str]:
+    """The names in a file, or in a list, as `patterns` takes them. A file's comments start with '# '."""
+    if isinstance(source, str | Path):
+        lines = _lines(Path(source), "shortcuts")
+        version = _VERSION.match(lines[0]) if lines else None
+        if version and int(version[1]) > FORMAT:
+            raise UserError(
+                f"{source} has format {version[1]}, which is newer than this release. Upgrade it."
+            )
+        source = [line for line in lines if not _is_comment(line)]
+    return _names(source)
+
+
+def read_invariances(source: str | Path | Iterable[Sequence[str]]) -> list[list[str]]:
+    """Sets of words that should be interchangeable.
+
+    A file has one set a line, split at commas, semicolons or tabs; or it is YAML or JSON, with a list of
+    lists or a mapping of names to lists.
+    """
+    where = f"{source}: " if isinstance(source, str | Path) else ""
+    if isinstance(source, str | Path):
+        lines = _lines(Path(source), "invariances")
+        is_structured = Path(source).suffix.lower() in (".json", ".yaml", ".yml")
+        source = _structured_sets(source, lines) if is_structured else _delimited_sets(lines)
+    sets = []
+    for words in source.values() if isinstance(source, dict) else source:
+        require(
+            isinstance(words, list | tuple | set) and all(isinstance(word, str) for word in words),
+            f"{where}An invariance is a list of words, such as [Anna, Maria]; not {quoted(str(words))}.",
+        )
+        spellings = [" ".join(word.split()) for word in (sorted(words) if isinstance(words, set) else words)]
+        distinct = list({fold(word): word for word in spellings if word}.values())
+        require(
+            len(distinct) > 1,
+            f"{where}The set {quoted(', '.join(words))} has nothing to swap. Give two or more different "
+            "words, with commas between them.",
+        )
+        sets.append(distinct)
+    require(sets, f"{where}There are no invariances. Give one set a line, such as: Anna, Maria, Fatima")
+    return sets
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    cleaned = []
+    for name in names:
+        require(isinstance(name, str), f"A shortcut must be a string, not {name!r}.")
+        require(
+            len(name) <= LONGEST_NAME,
+            f"The shortcut {quoted(name)} is {len(name):,} characters long. Give one word or phrase a line.",
+        )
+        cleaned.append(fold(" ".join(trimmed(name).split())))
+    return list(dict.fromkeys(filter(None, cleaned)))
+
+
+def _structured_sets(path: str | Path, lines: list[str]) -> list[Sequence[str]]:
+    try:
+        content = yaml.load(
+            "\n".join(lines), yaml.BaseLoader
+        )  # Every value stays a string, also "no" and "007".
+    except yaml.YAMLError as error:
+        raise UserError(f"Cannot read {path}: {first_line(error)}. Give a list of lists of words.") from error
+    return (
+        list(content.values()) if isinstance(content, dict) else content if isinstance(content, list) else []
+    )
+
+
+def _delimited_sets(lines: list[str]) -> list[Sequence[str]]:
+    sets: list[Sequence[str]] = []
+    for line in lines:
+        unquoted = regex.sub(r'"[^"]*"', "", line)
+        separator = next((mark for mark in "\t;" if mark in unquoted), ",")
+        words = [
+            trimmed(word) for word in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
+        if any(words) and not _is_comment(line) and not regex.fullmatch(r"sep=.?", trimmed(line)):
+            sets.append(words)
+    return sets
+
+
+def _is_comment(line: str) -> bool:
+    return regex.match(r"#(\s|$)", trimmed(line)) is not None
+
+
+def _lines(path: Path, what: str) -> list[str]:
+    require(path.is_file(), f"{path} is not a file. Give the path of the list of {what}.")
+    try:
+        text = path.read_text(encoding=detect_encoding(path)[0])
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"Cannot read {path}: {first_line(error)}. Save it as plain UTF-8 text.") from error
+    return unicodedata.normalize("NFC", text.rstrip("\x1a")).split("\n")

@@ -1,0 +1,199 @@
+"""From thousands of overlapping informative n-grams to one feature for each thing that was found.
+
+The strongest candidate grows to the whole phrase that it belongs to, and claims those tokens. A weaker
+candidate survives only if it is still informative on the tokens that nothing has claimed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import regex
+
+from ctl_lightning.shortcuts.affixes import stem
+from ctl_lightning.shortcuts.candidates import ANY_NUMBER, Candidates, without_numbers
+from ctl_lightning.shortcuts.corpus import EDGE, Corpus
+from ctl_lightning.shortcuts.informativeness import Significance
+from ctl_lightning.shortcuts.patterns import NUMBER, TOKEN, fold, phrase_name, split_affix
+
+SAME_NEIGHBOUR = 0.95
+LONGEST_PHRASE = 40
+SENTENCE_MARKS = frozenset(".,!?")
+COMMON_WORDS = 30
+# A longer or vaguer candidate has to beat the plain word by this much to be reported in its place.
+HANDICAP = 0.95
+
+
+@dataclass(frozen=True)
+class Feature:
+    """An informative word, phrase or affix.
+
+    Attributes:
+        starts: The position of each occurrence's first token.
+        width: Its number of tokens.
+        texts: The distinct texts that hold it.
+        label: The class that it predicts most surely.
+    """
+
+    name: str
+    starts: np.ndarray
+    width: int
+    texts: np.ndarray
+    label: int
+    z: float
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Occurrences by tokens."""
+        return self.starts[:, None] + np.arange(self.width)
+
+
+def merge(corpus: Corpus, families: list[Candidates], significance: Significance) -> list[Feature]:
+    """The informative features, strongest first."""
+    phrases = _Phrases(corpus)
+    queue = []
+    for order, family in enumerate(families):
+        strength = significance.score(family.votes).max(axis=1, initial=0)
+        for index in np.flatnonzero(strength).tolist():
+            starts = family.occurrences(index)
+            if family.affixes:
+                queue.append((strength[index] / HANDICAP, order, index, starts))
+            elif not (
+                phrases.has_loose_mark(starts[0], family.width)
+                or phrases.crosses_bracket(starts[0], family.width)
+            ):
+                extra = family.width - 1 + phrases.numbers_vary(starts, family.width)
+                queue.append((strength[index] * HANDICAP**extra, order, index, starts))
+    queue.sort(key=lambda entry: -entry[0])
+
+    claimed = np.zeros(len(corpus.tokens), dtype=bool)
+    features: dict[str, Feature] = {}
+    for _, order, index, starts in queue:
+        width, affixes = families[order].width, families[order].affixes
+        free = starts[~claimed[starts[:, None] + np.arange(width)].any(axis=1)]
+        if not significance.score(corpus.votes[corpus.texts_at(free)].sum(axis=0)).any():
+            continue
+        if affixes:
+            name = affixes[index]
+        else:
+            starts, width = phrases.grow(starts, width)
+            name = phrases.name(starts, width)
+        texts = corpus.texts_at(starts)
+        z = significance.score(corpus.votes[texts].sum(axis=0))
+        if z.any() and name not in features:
+            features[name] = Feature(name, starts, width, texts, int(z.argmax()), float(z.max()))
+            claimed[features[name].positions] = True
+    for name in _bare_hosts(corpus, features, significance):
+        del features[name]
+    return sorted(_without_parts(corpus, features.values(), significance), key=lambda f: (-f.z, f.name))
+
+
+def _bare_hosts(corpus: Corpus, features: dict[str, Feature], significance: Significance) -> list[str]:
+    """Words that predict a label only by lacking an affix, as `the` does beside `thexxxxx`."""
+    glued = defaultdict(list)
+    for name, feature in features.items():
+        if split_affix(name):
+            tokens = corpus.tokens[feature.starts]
+            for token in np.unique(tokens):
+                if (host := stem(corpus.vocabulary[token], name)) in features:
+                    glued[host].append(corpus.text_at[feature.starts[tokens == token]])
+    either_way = {
+        host: np.unique(np.concatenate([features[host].texts, *texts])) for host, texts in glued.items()
+    }
+    return [
+        host
+        for host, texts in either_way.items()
+        if not significance.score(corpus.votes[texts].sum(axis=0))[features[host].label]
+    ]
+
+
+def _without_parts(
+    corpus: Corpus, features: Iterable[Feature], significance: Significance
+) -> Iterator[Feature]:
+    """Drop a part that got in ahead of its phrase, and that says nothing outside it."""
+    widest = np.zeros(len(corpus.tokens), dtype=np.int8)
+    for feature in sorted(features, key=lambda feature: -feature.width):
+        outside = feature.starts[(widest[feature.positions] <= feature.width).any(axis=1)]
+        mostly_outside = 2 * len(outside) > len(feature.starts)
+        if mostly_outside or significance.score(corpus.votes[corpus.texts_at(outside)].sum(axis=0)).any():
+            widest[feature.positions] = np.maximum(widest[feature.positions], feature.width)
+            yield feature
+
+
+class _Phrases:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.shapes = without_numbers(corpus)
+        self.is_mark = np.array([token in SENTENCE_MARKS for token in corpus.vocabulary])
+        self.is_common = np.zeros(len(corpus.vocabulary), dtype=bool)
+        self.is_common[np.argsort(-corpus.frequency * corpus.is_word)[:COMMON_WORDS]] = True
+
+    def has_loose_mark(self, start: int, width: int) -> bool:
+        """A sentence mark or hyphen beside a word says where the word stands, and is no part of a phrase."""
+        return self._is_loose(start, width, 1) or self._is_loose(start + width - 1, width, -1)
+
+    def _is_loose(self, end: int, width: int, inwards: int) -> bool:
+        tokens = self.corpus.tokens[end + inwards * np.arange(width)]
+        if width > 1 and self.corpus.vocabulary[tokens[0]] == "-":
+            return bool(self.corpus.is_word[tokens[1]])
+        return bool(self.is_mark[tokens[0]] and self.corpus.is_word[tokens].any())
+
+    def crosses_bracket(self, start: int, width: int) -> bool:
+        """Whether the phrase joins a bracket to a word outside it."""
+        tokens = self.corpus.tokens[start : start + width]
+        return any(
+            (self.corpus.is_word[left] and self.corpus.vocabulary[right] in ("(", "[", "<"))
+            or (self.corpus.vocabulary[left] in (")", "]", ">") and self.corpus.is_word[right])
+            for left, right in pairwise(tokens)
+        )
+
+    def numbers_vary(self, starts: np.ndarray, width: int) -> bool:
+        tokens = self.corpus.tokens[starts[:, None] + np.arange(width)]
+        return bool((tokens != tokens[0]).any())
+
+    def grow(self, seed_starts: np.ndarray, seed_width: int) -> tuple[np.ndarray, int]:
+        """Take in the tokens that stand beside nearly every occurrence."""
+        starts, width = seed_starts, seed_width
+        symbol = self.corpus.tokens[starts[0]]
+        if not self.corpus.is_word[symbol]:
+            starts = starts[
+                self.corpus.tokens[starts - 1] != symbol
+            ]  # A run such as *** grows from its start.
+        for leftwards in (True, False):
+            while width < LONGEST_PHRASE:
+                beside = self.shapes[starts - 1 if leftwards else starts + width]
+                usual = np.partition(beside, len(beside) // 2)[len(beside) // 2]  # A majority is the median.
+                if usual == EDGE or np.mean(beside == usual) < SAME_NEIGHBOUR:
+                    break
+                grown = starts[beside == usual] - leftwards
+                if self.crosses_bracket(grown[0], width + 1):
+                    break
+                starts, width = grown, width + 1
+        while self.has_loose_mark(starts[0], width):
+            starts, width = starts + self._is_loose(starts[0], width, 1), width - 1
+        if seed_width == 1 and width == 2:
+            pair = self.corpus.tokens[starts[0] : starts[0] + 2]
+            added = pair[1] if pair[0] == self.corpus.tokens[seed_starts[0]] else pair[0]
+            if self.is_common[added] and self.corpus.is_word[pair].all():
+                return seed_starts, seed_width  # "pizza", not "the pizza"
+        return (seed_starts, seed_width) if width <= seed_width else (starts, width)
+
+    def name(self, starts: np.ndarray, width: int) -> str:
+        """The phrase as its first text spaces it."""
+        corpus = self.corpus
+        tokens = corpus.tokens[starts[:, None] + np.arange(width)]
+        varies = (tokens != tokens[0]).any(axis=0) & (
+            self.shapes[starts[0] : starts[0] + width] == ANY_NUMBER
+        )
+        words = [NUMBER if vary else corpus.vocabulary[t] for t, vary in zip(tokens[0], varies, strict=True)]
+        if width == 1:
+            return phrase_name(words[0])
+        text = corpus.text_at[starts[0]]
+        first = starts[0] - corpus.edges[text] - 1
+        matches: list[regex.Match[str]] = list(TOKEN.finditer(fold(corpus.texts[text])))[
+            first : first + width
+        ]
+        gaps = ["", *(" " * (a.end() < b.start()) for a, b in pairwise(matches))]
+        return phrase_name("".join(gap + word for gap, word in zip(gaps, words, strict=True)))

@@ -1,0 +1,174 @@
+"""Stress tests: edit real texts, and count the predictions that change."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts import edits
+from ctl_lightning.shortcuts.finding import Finding, Side
+from ctl_lightning.shortcuts.patterns import holds, phrase_name, spans, split_affix
+
+# From examples, whose labels it must not read, to predicted labels.
+Predictor = Callable[[Sequence[Example]], Sequence[str]]
+
+SHOWN_FLIPS = 3
+
+
+@dataclass(frozen=True)
+class Flip:
+    before: str
+    after: str
+    was: str
+    now: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One kind of edit, made to `texts` texts, which changed `changed` predictions."""
+
+    texts: int
+    changed: int
+    flips: list[Flip]
+
+    @property
+    def share(self) -> float:
+        return self.changed / self.texts if self.texts else 0.0
+
+
+@dataclass(frozen=True)
+class FeatureTest:
+    """The edits of one feature. `swap` puts `swapped_for`, a like feature of another label, in its place."""
+
+    remove: Trial
+    remove_control: Trial
+    insert: Trial
+    insert_control: Trial
+    swap: Trial | None
+    swapped_for: str | None
+
+    @property
+    def reliance(self) -> float:
+        return max(self.remove.share, self.swap.share if self.swap else 0.0)
+
+
+@dataclass(frozen=True)
+class InvarianceTest:
+    words: list[str]
+    swap: Trial
+    control: Trial
+
+
+class StressTester:
+    """Runs edits past a model, at most `size` texts an edit. No text is predicted twice."""
+
+    def __init__(self, examples: Sequence[Example], predict: Predictor, size: int, seed: int) -> None:
+        self._examples = list(examples)
+        self._predict = predict
+        self._size = size
+        self._seed = seed
+        self._predictions: dict[tuple[str, str | None], str] = {}
+        # One order for every feature, so that they share texts, and so predictions.
+        self._order = np.random.default_rng(seed).permutation(len(examples))
+
+    def feature(self, finding: Finding, findings: Sequence[Finding]) -> FeatureTest:
+        name, side, rng = finding.feature, finding.side, random.Random(f"{self._seed} {finding.feature}")
+        holders = self._draw(finding.rows)
+        others = (self._examples[row] for row in self._order)
+        lacking = (e for e in others if e.label != finding.label and not spans(_text(e, side), name))
+        takers = list(islice(lacking, self._size))
+        donors = {taker: _text(rng.choice(holders), side) for taker in takers}
+        ordinary = edits.ordinary_words([_text(e, side) for e in holders + takers], _words_of(findings), rng)
+        width = len(edits.spelling(_text(holders[0], side), name).split())
+
+        def inserted(example: Example, as_control: bool) -> str:
+            stand_in = " ".join(rng.choices(ordinary or ["x"], k=width)) if as_control else None
+            return edits.insert(_text(example, side), name, donors[example], rng, stand_in)
+
+        swap, rival = None, _rival(finding, findings)
+        if rival:
+            replacement = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.feature).lower()
+            swap = self._trial(
+                holders, side, [edits.swap(_text(e, side), name, replacement) for e in holders]
+            )
+        return FeatureTest(
+            remove=self._trial(holders, side, [edits.remove(_text(e, side), name) for e in holders]),
+            remove_control=self._trial(
+                holders, side, [edits.remove_others(_text(e, side), name, rng) for e in holders]
+            ),
+            insert=self._trial(takers, side, [inserted(taker, False) for taker in takers]),
+            insert_control=self._trial(takers, side, [inserted(taker, True) for taker in takers]),
+            swap=swap,
+            swapped_for=rival.feature if rival else None,
+        )
+
+    def invariance(self, words: list[str]) -> InvarianceTest:
+        """Swap one of the words for another that the example lacks, in both texts of a pair alike."""
+        rng = random.Random(f"{self._seed} {words}")
+        names = {word: phrase_name(word) for word in words}
+        joined = [_shown(example) for example in self._examples]
+        first_rows = list({text: row for row, text in enumerate(joined)}.values())
+        held = np.array([holds([joined[row] for row in first_rows], name) for name in names.values()])
+        holders = self._draw(np.array(first_rows)[held.any(axis=0)])
+        swapped, controls = [], []
+        for example in holders:
+            present = [word for word in words if spans(_shown(example), names[word])]
+            old = rng.choice(present)
+            new = rng.choice([w for w in words if w not in present] or [w for w in words if w != old])
+            text, pair = (t and edits.swap(t, names[old], new) for t in (example.text, example.pair))
+            swapped.append(example._replace(text=text or "", pair=pair))
+            text, pair = (t and edits.remove_others(t, names[old], rng) for t in (example.text, example.pair))
+            controls.append(example._replace(text=text or "", pair=pair))
+        return InvarianceTest(words, self._compare(holders, swapped), self._compare(holders, controls))
+
+    def _draw(self, rows: np.ndarray) -> list[Example]:
+        return [self._examples[row] for row in self._order[np.isin(self._order, rows)][: self._size]]
+
+    def _trial(self, examples: list[Example], side: Side, texts: list[str]) -> Trial:
+        edited = [
+            example._replace(text=text) if side == "text" else example._replace(pair=text)
+            for example, text in zip(examples, texts, strict=True)
+        ]
+        return self._compare(examples, edited)
+
+    def _compare(self, examples: list[Example], edited: list[Example]) -> Trial:
+        # An edit that leaves nothing to read tests nothing.
+        pairs = [(old, new) for old, new in zip(examples, edited, strict=True) if new.text.strip()]
+        unseen = {_key(e): e for pair in pairs for e in pair if _key(e) not in self._predictions}
+        if unseen:
+            self._predictions.update(zip(unseen, self._predict(list(unseen.values())), strict=True))
+        flips = [
+            Flip(_shown(old), _shown(new), was, now)
+            for old, new in pairs
+            if (was := self._predictions[_key(old)]) != (now := self._predictions[_key(new)])
+        ]
+        return Trial(len(pairs), len(flips), sorted(flips, key=lambda flip: len(flip.before))[:SHOWN_FLIPS])
+
+
+def _rival(finding: Finding, findings: Sequence[Finding]) -> Finding | None:
+    """The strongest feature of another label that has the same verdict and can stand in the same place."""
+
+    def shape(other: Finding) -> tuple[object, ...]:
+        affix = split_affix(other.feature)
+        return other.is_erasable, other.verdict, other.side, affix and bool(affix[0])
+
+    return next((f for f in findings if f.label != finding.label and shape(f) == shape(finding)), None)
+
+
+def _words_of(findings: Sequence[Finding]) -> set[str]:
+    return {word for finding in findings for word in finding.feature.split()}
+
+
+def _text(example: Example, side: Side) -> str:
+    return example.text if side == "text" else example.pair or ""
+
+
+def _shown(example: Example) -> str:
+    return f"{example.text} \u2016 {example.pair}" if example.pair else example.text
+
+
+def _key(example: Example) -> tuple[str, str | None]:
+    return example.text, example.pair

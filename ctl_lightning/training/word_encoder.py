@@ -1,0 +1,68 @@
+"""A pretrained encoder as the audit wants it: a vector for each word."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
+from ctl_lightning.training.pretrained import load_encoder, load_tokenizer
+
+_BATCH = 256
+_MOST_PIECES = 32
+
+
+class WordEncoder:
+    """Embeds each word once, alone. The weights load on first use, and the global random state is kept."""
+
+    def __init__(self, backbone: str = DEFAULT_BACKBONE) -> None:
+        self.backbone = backbone
+        self._tokenizer = load_tokenizer(backbone)
+        is_cased = self._tokenizer.tokenize("A") != self._tokenizer.tokenize("a")
+        self._cases = (str, str.capitalize, str.upper) if is_cased else (str,)
+        self._vectors: dict[str, np.ndarray] = {}
+
+    def __call__(self, words: Sequence[str]) -> np.ndarray:
+        new = sorted(set(words) - self._vectors.keys())
+        by_length = defaultdict(list)  # Batches of one length need no padding.
+        for word, pieces in zip(new, self._fewest_pieces(new, add_special_tokens=True), strict=True):
+            by_length[len(pieces)].append((word, pieces))
+        for group in by_length.values():
+            for start in range(0, len(group), _BATCH):
+                names, batch = zip(*group[start : start + _BATCH], strict=True)
+                self._vectors.update(zip(names, self._embed(torch.tensor(batch)), strict=True))
+        return np.array([self._vectors[word] for word in words])
+
+    def knows(self, words: Sequence[str]) -> np.ndarray:
+        unknown = [self._tokenizer.unk_token_id]
+        spelled = self._fewest_pieces(words, add_special_tokens=False)
+        return np.array([len(pieces) == 1 and pieces != unknown for pieces in spelled], dtype=bool)
+
+    @cached_property
+    def _model(self) -> Any:
+        with torch.random.fork_rng(devices=[]):
+            return load_encoder(self.backbone)[0].eval()
+
+    def _fewest_pieces(self, words: Sequence[str], add_special_tokens: bool) -> list[list[int]]:
+        """Words come lower-cased, and a cased vocabulary has names and German nouns only with a capital."""
+        if not words:
+            return []
+        options = {"add_special_tokens": add_special_tokens, "truncation": True, "max_length": _MOST_PIECES}
+        # Byte-level vocabularies spell a word's start as a space.
+        spellings = [
+            self._tokenizer([f" {case(word)}" for word in words], **options)["input_ids"]
+            for case in self._cases
+        ]
+        return [min(choices, key=len) for choices in zip(*spellings, strict=True)]
+
+    def _embed(self, pieces: torch.Tensor) -> np.ndarray:
+        """The output layer's mean beside the input layer's: each finds synonyms that the other misses."""
+        model = self._model
+        with torch.inference_mode():
+            outputs = model(input_ids=pieces).last_hidden_state.mean(dim=1)
+            inputs = model.get_input_embeddings()(pieces[:, 1:-1]).sum(dim=1)
+        return torch.cat([normalize(outputs), normalize(inputs)], dim=1).numpy()
