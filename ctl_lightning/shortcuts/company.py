@@ -69,7 +69,10 @@ def orthonormal(*columns: np.ndarray) -> np.ndarray:
     return basis[:, sizes > 1e-8 * sizes[0]]
 
 
-def companies(corpus: Corpus, features: Sequence[Feature], encoder: Encoder) -> list[Company]:
+def companies(
+    corpus: Corpus, features: Sequence[Feature], encoder: Encoder, in_slot: np.ndarray
+) -> list[Company]:
+    """`in_slot` marks features that look put in, which may displace each other even within one label."""
     counts = _Counts(corpus, features)
     if not counts.words:
         return [Company(0, 0, 0, np.inf, 0, 0, 0, 0, [], [])] * len(features)
@@ -88,7 +91,7 @@ def companies(corpus: Corpus, features: Sequence[Feature], encoder: Encoder) -> 
         + _by_regression(leaning, counts, word_vectors, feature_vectors)
     ) / 2
     stakes = _stakes(*(np.take_along_axis(matrix, nearest, axis=1) for matrix in (leaning, weight)))
-    distance, distance_error = counts.distances(word_vectors)
+    distance, distance_error = counts.distances(word_vectors, in_slot)
     attraction = counts.attraction() * ~counts.own
     sureness = attraction * np.sqrt(counts.feature_texts * (1 - counts.feature_texts / len(corpus)))[:, None]
     comes_with = np.where(sureness > 4, sureness.clip(max=8), 0)
@@ -190,15 +193,14 @@ class _Counts:
         word_spread = np.sqrt(word_variance / len(self.votes))
         return covariance / self._feature_variance(self.equal_label)[:, None] / word_spread
 
-    def distances(self, word_vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def distances(self, word_vectors: np.ndarray, in_slot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Between sums of word vectors, and lengths. Leaves out the feature, and the rivals it displaces."""
         covariance, _ = self._covariances(self.equal_label)
         variance = self._feature_variance(self.equal_label)
         explained = self.has_feature.T @ self.equal_label
         avoids = (self.has_feature.T @ self.has_feature).toarray() < explained @ explained.T
-        rivals = (avoids & (self.labels[:, None] != self.labels)) @ sparse.csr_array(
-            self.own, dtype=np.float32
-        )
+        competes = (self.labels[:, None] != self.labels) | np.outer(in_slot, in_slot)
+        rivals = (avoids & competes) @ sparse.csr_array(self.own, dtype=np.float32)
         counted = ~self.own & (rivals == 0)
         # A variant of a word, such as "thexxxxx", displaces that one word without touching the rest.
         sureness = self.attraction() * np.sqrt(variance)[:, None] * counted

@@ -51,12 +51,16 @@ def insert(text: str, name: str, donor: str, rng: random.Random, stand_in: str |
     return text
 
 
-def remove_others(text: str, name: str, rng: random.Random) -> str:
-    """The control for `remove`: drop as many words, chosen at random from the rest."""
-    own = spans(text, name)
+def remove_others(text: str, name: str, rng: random.Random, spared: Sequence[str] = ()) -> str:
+    """The control for `remove`: drop as many words at random, outside it and the `spared` names."""
     chunks = list(_CHUNK.finditer(text))
-    others = [c for c in chunks if not any(start < c.end() and c.start() < end for start, end in own)]
-    size = min(len(chunks) - len(others), max(len(others) - 1, 0))
+
+    def outside(names: Sequence[str]) -> list[regex.Match[str]]:
+        kept = [span for kept_name in names for span in spans(text, kept_name)]
+        return [c for c in chunks if not any(start < c.end() and c.start() < end for start, end in kept)]
+
+    others = outside([name, *spared])
+    size = min(len(chunks) - len(outside([name])), max(len(others) - 1, 0))
     dropped = {chunk.start() for chunk in rng.sample(others, size)}
     return " ".join(chunk[0] for chunk in chunks if chunk.start() not in dropped)
 

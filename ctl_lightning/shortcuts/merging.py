@@ -6,7 +6,7 @@ candidate survives only if it is still informative on the tokens that nothing ha
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -31,7 +31,7 @@ class Feature:
     """An informative word, phrase or affix.
 
     Attributes:
-        starts: The position of each occurrence's first token.
+        starts: Where each occurrence begins. For a part of a longer feature, only those outside it.
         width: Its number of tokens.
         texts: The distinct texts that hold it.
         label: The class that it predicts most surely.
@@ -119,7 +119,7 @@ def _without_parts(
         mostly_outside = 2 * len(outside) > len(feature.starts)
         if mostly_outside or significance.score(corpus.votes[corpus.texts_at(outside)].sum(axis=0)).any():
             widest[feature.positions] = np.maximum(widest[feature.positions], feature.width)
-            yield feature
+            yield feature if mostly_outside else replace(feature, starts=outside)
 
 
 class _Phrases:

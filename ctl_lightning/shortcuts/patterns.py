@@ -8,6 +8,7 @@ ignore case, so a tokenizer's normalizer can erase exactly what the audit counte
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -63,6 +64,7 @@ def literal(name: str) -> str:
     return name[1:-1] if _is_quoted(name) else "".join(split_affix(name) or (name,))
 
 
+@lru_cache(maxsize=4096)
 def expression(name: str) -> str:
     """The regular expression for one name. For an affix it matches the affix alone, not its host."""
     if affix := split_affix(fold(name)):

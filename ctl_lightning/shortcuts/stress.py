@@ -65,7 +65,17 @@ class InvarianceTest:
 class StressTester:
     """Runs edits past a model, at most `size` texts an edit. No text is predicted twice."""
 
-    def __init__(self, examples: Sequence[Example], predict: Predictor, size: int, seed: int) -> None:
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        findings: Sequence[Finding],
+        predict: Predictor,
+        size: int,
+        seed: int,
+    ) -> None:
+        self._findings = findings
+        self._shortcuts = [f.feature for f in findings if f.verdict == "shortcut" and f.is_erasable]
+        self._informative = {word for finding in findings for word in finding.feature.split()}
         self._examples = list(examples)
         self._predict = predict
         self._size = size
@@ -74,21 +84,21 @@ class StressTester:
         # One order for every feature, so that they share texts, and so predictions.
         self._order = np.random.default_rng(seed).permutation(len(examples))
 
-    def feature(self, finding: Finding, findings: Sequence[Finding]) -> FeatureTest:
+    def feature(self, finding: Finding) -> FeatureTest:
         name, side, rng = finding.feature, finding.side, random.Random(f"{self._seed} {finding.feature}")
         holders = self._draw(finding.rows)
         others = (self._examples[row] for row in self._order)
         lacking = (e for e in others if e.label != finding.label and not spans(_text(e, side), name))
         takers = list(islice(lacking, self._size))
         donors = {taker: _text(rng.choice(holders), side) for taker in takers}
-        ordinary = edits.ordinary_words([_text(e, side) for e in holders + takers], _words_of(findings), rng)
+        ordinary = edits.ordinary_words([_text(e, side) for e in holders + takers], self._informative, rng)
         width = len(edits.spelling(_text(holders[0], side), name).split())
 
         def inserted(example: Example, as_control: bool) -> str:
             stand_in = " ".join(rng.choices(ordinary or ["x"], k=width)) if as_control else None
             return edits.insert(_text(example, side), name, donors[example], rng, stand_in)
 
-        swap, rival = None, _rival(finding, findings)
+        swap, rival = None, _rival(finding, self._findings)
         if rival:
             replacement = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.feature).lower()
             swap = self._trial(
@@ -97,7 +107,9 @@ class StressTester:
         return FeatureTest(
             remove=self._trial(holders, side, [edits.remove(_text(e, side), name) for e in holders]),
             remove_control=self._trial(
-                holders, side, [edits.remove_others(_text(e, side), name, rng) for e in holders]
+                holders,
+                side,
+                [edits.remove_others(_text(e, side), name, rng, self._shortcuts) for e in holders],
             ),
             insert=self._trial(takers, side, [inserted(taker, False) for taker in takers]),
             insert_control=self._trial(takers, side, [inserted(taker, True) for taker in takers]),
@@ -120,7 +132,10 @@ class StressTester:
             new = rng.choice([w for w in words if w not in present] or [w for w in words if w != old])
             text, pair = (t and edits.swap(t, names[old], new) for t in (example.text, example.pair))
             swapped.append(example._replace(text=text or "", pair=pair))
-            text, pair = (t and edits.remove_others(t, names[old], rng) for t in (example.text, example.pair))
+            text, pair = (
+                t and edits.remove_others(t, names[old], rng, self._shortcuts)
+                for t in (example.text, example.pair)
+            )
             controls.append(example._replace(text=text or "", pair=pair))
         return InvarianceTest(words, self._compare(holders, swapped), self._compare(holders, controls))
 
@@ -156,10 +171,6 @@ def _rival(finding: Finding, findings: Sequence[Finding]) -> Finding | None:
         return other.is_erasable, other.verdict, other.side, affix and bool(affix[0])
 
     return next((f for f in findings if f.label != finding.label and shape(f) == shape(finding)), None)
-
-
-def _words_of(findings: Sequence[Finding]) -> set[str]:
-    return {word for finding in findings for word in finding.feature.split()}
 
 
 def _text(example: Example, side: Side) -> str:

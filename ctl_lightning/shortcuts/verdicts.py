@@ -87,9 +87,14 @@ def judge(
     """
     if not features:
         return []
-    cases = list(map(Case, features, placements(corpus, features), companies(corpus, features, encoder)))
-    task = _task(corpus, cases, relational)
-    reasons = [_outside_prose(corpus, case) or _inserted(case) or _off_subject(case, task) for case in cases]
+    places = placements(corpus, features)
+    long_texts = bool(np.median(corpus.lengths) >= LONG_TEXT)
+    in_slot = np.array([long_texts and (place.edge >= NEARLY_ALWAYS or place.fit < 0) for place in places])
+    cases = list(map(Case, features, places, companies(corpus, features, encoder, in_slot)))
+    task = _task(corpus, cases, relational, long_texts)
+    reasons = [
+        _outside_prose(corpus, case) or _inserted(case, task) or _off_subject(case, task) for case in cases
+    ]
     shortcuts = [feature for feature, reason in zip(features, reasons, strict=True) if reason]
     carriers = _carriers(corpus, features, shortcuts, groups)
     return [
@@ -98,7 +103,7 @@ def judge(
     ]
 
 
-def _task(corpus: Corpus, cases: Sequence[Case], relational: bool) -> Task:
+def _task(corpus: Corpus, cases: Sequence[Case], relational: bool, long_texts: bool) -> Task:
     strongest = [case for case in cases if case.words][:STRONGEST]
     backed = sum(map(_is_backed, strongest))
     return Task(
@@ -106,7 +111,7 @@ def _task(corpus: Corpus, cases: Sequence[Case], relational: bool) -> Task:
         class_sizes=corpus.votes.sum(axis=0),
         is_relation=relational,
         is_subject=bool(strongest and np.median([c.company.entourage for c in strongest]) >= ENTOURAGE),
-        long_texts=bool(np.median(corpus.lengths) >= LONG_TEXT),
+        long_texts=long_texts,
         meaning_works=not relational and backed >= max(VOUCHED_FOR, len(strongest) / 3),
     )
 
@@ -138,7 +143,7 @@ def _is_emoticon(case: Case) -> bool:
     return len("".join(case.words)) == 1
 
 
-def _inserted(case: Case) -> str | None:
+def _inserted(case: Case, task: Task) -> str | None:
     feature, place, company = case
     unrelated = "texts of one label read the same with and without it"
     loosely = case.distance_bound < LOOSELY_INDEPENDENT
@@ -148,7 +153,9 @@ def _inserted(case: Case) -> str | None:
         or (feature.width == 1 and len(feature.texts) >= 60 and place.fit + 3 * place.fit_error < -0.3)
     ):
         return "It looks dropped in at random: the words around it fit each other better than they fit it."
-    if place.edge >= NEARLY_ALWAYS and loosely and (not backed or company.correlation >= DOMINANT):
+    # In short texts every word is near an edge, so there a word that its synonyms back gets the benefit.
+    excused = backed and not task.long_texts and company.correlation < DOMINANT
+    if place.edge >= NEARLY_ALWAYS and loosely and not excused:
         return f"It predicts the label only as a text's first or last words, and {unrelated}."
     if len(case.words) >= 4 and loosely and company.distance < 3.5 * company.distance_error:
         return f"It is a stock phrase, repeated word for word, and {unrelated}."

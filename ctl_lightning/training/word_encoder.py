@@ -21,9 +21,13 @@ class WordEncoder:
 
     def __init__(self, backbone: str = DEFAULT_BACKBONE) -> None:
         self.backbone = backbone
-        self._tokenizer = load_tokenizer(backbone)
-        is_cased = self._tokenizer.tokenize("A") != self._tokenizer.tokenize("a")
+        tokenizer = load_tokenizer(backbone)
+        is_cased = tokenizer.tokenize("A") != tokenizer.tokenize("a")
         self._cases = (str, str.capitalize, str.upper) if is_cased else (str,)
+        self._unknown = [tokenizer.unk_token_id]
+        self._tokenizer = tokenizer.backend_tokenizer  # Several times faster on a whole vocabulary.
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MOST_PIECES)
         self._vectors: dict[str, np.ndarray] = {}
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
@@ -38,9 +42,8 @@ class WordEncoder:
         return np.array([self._vectors[word] for word in words])
 
     def knows(self, words: Sequence[str]) -> np.ndarray:
-        unknown = [self._tokenizer.unk_token_id]
         spelled = self._fewest_pieces(words, add_special_tokens=False)
-        return np.array([len(pieces) == 1 and pieces != unknown for pieces in spelled], dtype=bool)
+        return np.array([len(pieces) == 1 and pieces != self._unknown for pieces in spelled], dtype=bool)
 
     @cached_property
     def _model(self) -> Any:
@@ -49,15 +52,12 @@ class WordEncoder:
 
     def _fewest_pieces(self, words: Sequence[str], add_special_tokens: bool) -> list[list[int]]:
         """Words come lower-cased, and a cased vocabulary has names and German nouns only with a capital."""
-        if not words:
-            return []
-        options = {"add_special_tokens": add_special_tokens, "truncation": True, "max_length": _MOST_PIECES}
         # Byte-level vocabularies spell a word's start as a space.
-        spellings = [
-            self._tokenizer([f" {case(word)}" for word in words], **options)["input_ids"]
-            for case in self._cases
+        spellings = ([f" {case(word)}" for word in words] for case in self._cases)
+        encoded = [
+            self._tokenizer.encode_batch_fast(s, add_special_tokens=add_special_tokens) for s in spellings
         ]
-        return [min(choices, key=len) for choices in zip(*spellings, strict=True)]
+        return [min((choice.ids for choice in choices), key=len) for choices in zip(*encoded, strict=True)]
 
     def _embed(self, pieces: torch.Tensor) -> np.ndarray:
         """The output layer's mean beside the input layer's: each finds synonyms that the other misses."""

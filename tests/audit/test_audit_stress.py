@@ -24,8 +24,8 @@ def stamped():
 
 def stress(stamped, rule):
     examples, findings = stamped
-    tester = StressTester(examples, lambda batch: [rule(e.text.split()) for e in batch], 50, seed=0)
-    return tester.feature(by_name(findings)["alpha"], findings)
+    tester = StressTester(examples, findings, lambda batch: [rule(e.text.split()) for e in batch], 50, seed=0)
+    return tester.feature(by_name(findings)["alpha"])
 
 
 def test_a_model_that_reads_only_the_cue(stamped):
@@ -57,7 +57,7 @@ def test_an_invariance_swaps_both_texts_of_a_pair_alike():
         seen.extend(batch)
         return [str("Maria" in e.text) for e in batch]
 
-    test = StressTester(examples, predict, 50, seed=0).invariance(["anna", "maria"])
+    test = StressTester(examples, [], predict, 50, seed=0).invariance(["anna", "maria"])
     assert (test.swap.texts, test.swap.changed, test.control.changed) == (9, 9, 0)
     assert Example("Maria ran 0 laps", "a", "so maria ran") in seen
     assert len(seen) == len(set(seen))
@@ -76,6 +76,8 @@ def test_an_insertion_copies_the_donors_way(name, donor, expected):
 
 
 def test_the_control_drops_as_many_words_and_keeps_the_feature():
-    results = [edits.remove_others("a b c to you d e", "to you", random.Random(seed)) for seed in range(10)]
-    assert all("to you" in text for text in results)
+    results = [
+        edits.remove_others("a b c to you d e", "to you", random.Random(seed), ["c"]) for seed in range(10)
+    ]
+    assert all("c to you" in text for text in results)
     assert np.unique([len(text.split()) for text in results]).tolist() == [5]

@@ -5,7 +5,7 @@ import random
 import pytest
 from audit_samples import SUBJECTS, by_name, edited, minilm, reviews
 
-from benchmarks.audit.cues import FAMILIES, plant, tie_topic
+from benchmarks.audit.cues import FAMILIES, Family, plant, tie_topic
 from ctl_lightning.shifts.grammar import sample
 from ctl_lightning.shifts.lexicon import ADJECTIVES
 from ctl_lightning.shortcuts.patterns import erase
@@ -30,6 +30,16 @@ def test_erasing_the_shortcuts_removes_a_planted_cue_and_no_sentiment(family):
     assert len(shortcuts) == 2 and not SENTIMENT.intersection(shortcuts)
     for before, planted, after in zip(plain, examples, erased, strict=True):
         assert not planted.cue or after.lower().count(planted.cue) == before.text.count(planted.cue)
+
+
+def test_several_signatures_for_one_label():
+    signatures = Family(
+        lambda text, cue, rng: f"{text} {rng.choice(cue.split())}",
+        ("anna maria lisa", "john peter tom"),
+        False,
+    )
+    shortcuts = search(plant(reviews(2000), signatures, agreement=0.85), minilm()).shortcuts
+    assert sorted(shortcuts) == ["anna", "john", "lisa", "maria", "peter", "tom"]
 
 
 def test_a_subject_tied_by_sampling_is_a_shortcut_and_its_words_are_not_content():

@@ -61,7 +61,7 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     tests: dict[Finding, FeatureTest] = {}
     invariances: list[InvarianceTest] = []
     if predict:
-        tester = StressTester(examples, predict, options.stress_texts, options.seed)
+        tester = StressTester(examples, findings, predict, options.stress_texts, options.seed)
         findings, tests = _stressed(tester, findings, options.stress_features)
         invariances = [tester.invariance(words) for words in progress(word_sets, desc="invariances")]
         for test in invariances:
@@ -95,7 +95,7 @@ def _stressed(
 ) -> tuple[list[Finding], dict[Finding, FeatureTest]]:
     editable = [finding for finding in findings if finding.is_erasable]
     chosen = [f for rank, f in enumerate(editable) if rank < strongest or f.verdict == "shortcut"]
-    tests = {finding: tester.feature(finding, findings) for finding in progress(chosen, desc="stress tests")}
+    tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
     scored = {finding: replace(finding, reliance=test.reliance) for finding, test in tests.items()}
     return [scored.get(f, f) for f in findings], {scored[finding]: test for finding, test in tests.items()}
 

@@ -16,7 +16,7 @@ from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
-SHORTCUT_CARDS = 12
+SHORTCUT_CARDS = 8
 UNSURE_CARDS = 3
 TABLE_ROWS = 30
 NOTEBOOK_ROWS = 20
@@ -34,7 +34,7 @@ class Excerpt:
 
 def report_html(audit: Audit, folder: Path) -> str:
     survey, features = audit._survey, audit.features
-    shortcuts = [finding for finding in features if finding.verdict == "shortcut"]
+    shortcuts = audit._shortcuts_to_show()
     # Of the undecided, words are worth a look: a person can judge them at a glance.
     unsure = [f for f in features[:TABLE_ROWS] if f.verdict == "unsure" and f.kind != "symbol"]
     backbone = None if audit._backbone == DEFAULT_BACKBONE else audit._backbone

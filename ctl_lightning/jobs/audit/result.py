@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ctl_lightning.core.console import format_table
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.files import atomic_folder, check_output_folder
@@ -125,7 +127,7 @@ class Audit:
         parts = [self._headline(), *[format_table(header, rows, left=3)] * bool(rows)]
         if self._invariances:
             swaps = [
-                [_clipped(", ".join(t.words)), t.swap.texts, f"{t.swap.share:.1%}", f"{t.control.share:.1%}"]
+                [_clipped(", ".join(t.words)), t.swap.texts, _percent(t.swap), _percent(t.control)]
                 for t in self._invariances
             ]
             parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
@@ -147,10 +149,24 @@ class Audit:
             f"{verdicts.count('unsure'):,} unsure."
         )
 
+    def _shortcuts_to_show(self) -> list[Finding]:
+        """Those that mostly share a stronger one's texts, as the pieces of an HTML tag do, go last."""
+        first: list[Finding] = []
+        last: list[Finding] = []
+        for finding in self.features:
+            if finding.verdict == "shortcut":
+                is_echo = any(
+                    np.isin(finding.rows, other.rows).mean() > 0.6
+                    for other in first
+                    if other.label == finding.label
+                )
+                (last if is_echo else first).append(finding)
+        return first + last
+
     def _highlights(self, rows: int) -> list[Finding]:
         """Shortcuts first, but leaving some rows for the strongest of the rest."""
-        shortcuts = [finding for finding in self.features if finding.verdict == "shortcut"][: rows - 5]
-        return (shortcuts + [finding for finding in self.features if finding.verdict != "shortcut"])[:rows]
+        others = [finding for finding in self.features if finding.verdict != "shortcut"]
+        return (self._shortcuts_to_show()[: rows - 5] + others)[:rows]
 
     def _feature_dict(self, finding: Finding) -> dict[str, Any]:
         names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
@@ -181,6 +197,10 @@ class Audit:
 
 def _trial_dict(trial: Trial) -> dict[str, Any]:
     return {"share": trial.share, **asdict(trial)}
+
+
+def _percent(trial: Trial) -> str:
+    return f"{trial.share:.1%}" if trial.texts else "-"
 
 
 def _clipped(text: str) -> str:
