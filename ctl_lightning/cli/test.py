@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctl_lightning.cli.scoring import chosen_checkpoint, score_run
+from ctl_lightning.cli.scoring import chosen_checkpoint, score_and_print
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import check_writable
@@ -21,7 +21,7 @@ def run(words: Sequence[str]) -> None:
         check_writable(output)
         if output.exists():
             read_results(output)  # so that no other kind of file is replaced
-    if (results := score_run("test", arguments)) and checkpoint:
+    if (results := score_and_print("test", arguments)) and checkpoint:
         kept = write_results(output, {"checkpoint": checkpoint.name, **results})
         log.info(
             f"Wrote {output}."

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ctl_lightning.cli.scoring import score_run
+from ctl_lightning.cli.scoring import score_and_print
 from ctl_lightning.runs.arguments import Arguments
 
 
 def run(words: Sequence[str]) -> None:
-    if results := score_run("validate", Arguments(words)):
+    if results := score_and_print("validate", Arguments(words)):
         print(f"\nval_loss {results['splits']['val']['loss']:.6f}")

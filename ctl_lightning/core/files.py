@@ -89,10 +89,21 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+def missing_parents(path: Path) -> list[Path]:
+    """The folders that writing `path` would make, innermost first."""
+    return [parent for parent in path.absolute().parents if not parent.exists()]
+
+
+def remove_if_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
 @contextmanager
 def _cleaned_up(target: Path, scratch: Path) -> Iterator[None]:
     """Make the parents of `target`; afterwards remove `scratch`, and any parent made for nothing."""
-    made = [parent for parent in target.absolute().parents if not parent.exists()]
+    made = missing_parents(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield
@@ -100,9 +111,7 @@ def _cleaned_up(target: Path, scratch: Path) -> Iterator[None]:
         raise _cannot_write(target, error) from error
     finally:
         remove(scratch)
-        for parent in made:
-            if parent.is_dir() and not any(parent.iterdir()):
-                parent.rmdir()
+        remove_if_empty(made)
 
 
 def _cannot_write(path: Path, error: OSError) -> UserError:

@@ -6,7 +6,15 @@ from typing import Any
 
 from ctl_lightning.core import configs
 from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.core.files import PARTIAL_PREFIX, check_output_folder, remove, write_json, write_text
+from ctl_lightning.core.files import (
+    PARTIAL_PREFIX,
+    check_output_folder,
+    missing_parents,
+    remove,
+    remove_if_empty,
+    write_json,
+    write_text,
+)
 from ctl_lightning.core.versions import check_format
 
 _STATUS_FORMAT = 1
@@ -23,6 +31,7 @@ class RunFolder:
         self.metrics = self.path / "metrics.csv"
         self.results = self.path / "results.json"
         self._status = self.path / "status.json"
+        self._folders_made: list[Path] = []
 
     @property
     def is_started(self) -> bool:
@@ -55,10 +64,8 @@ class RunFolder:
         stale = [*self.all_results(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
         for path in [self.last, self.best, self.metrics, *stale] if fresh else stale:
             remove(path)
+        self._folders_made = missing_parents(self._status)
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
-        self.write_config(config)
-
-    def write_config(self, config: dict[str, Any]) -> None:
         write_text(self.config, configs.dump_config({"format": configs.FORMAT, **config}))
 
     def finish(self, config: dict[str, Any]) -> None:
@@ -69,8 +76,7 @@ class RunFolder:
         if self._status.exists() and not (self.best.exists() or self.last.exists()):
             for path in (self.config, self.metrics, self._status):
                 remove(path)
-            if not any(self.path.iterdir()):
-                self.path.rmdir()
+            remove_if_empty(self._folders_made)
 
     def keep_only_best(self) -> None:
         """After `best.ckpt` was replaced from outside a fit, the rest would describe another model."""

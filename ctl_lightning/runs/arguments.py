@@ -50,6 +50,15 @@ class Arguments:
         names = [section["class_path"] for section in self._sections(role) if "class_path" in section]
         return str(names[-1]) if names else None
 
+    def options_given(self, role: str) -> list[str]:
+        """The arguments of `model` or `data` that a config or an option sets."""
+        given = [key for section in self._sections(role) for key in section.get("init_args", {})]
+        for item in self._items:
+            if isinstance(item, str) and item.startswith(f"--{role}."):
+                path = item.partition("=")[0].removeprefix(f"--{role}.").removeprefix("init_args.")
+                given.append(path.partition(".")[0].rstrip("+"))
+        return given
+
     def check_names(self, *required: str) -> None:
         """Catch a missing or mistyped class before torch is imported."""
         for role, known in REGISTRIES.items():
@@ -101,13 +110,8 @@ class Arguments:
         return final
 
     def _check_options(self, role: str, found: type) -> None:
-        given = [key for section in self._sections(role) for key in section.get("init_args", {})]
-        for item in self._items:
-            if isinstance(item, str) and item.startswith(f"--{role}."):
-                path = item.partition("=")[0].removeprefix(f"--{role}.").removeprefix("init_args.")
-                given.append(path.partition(".")[0].rstrip("+"))
         accepted = registry.defaults_of(found)
-        for key in given:
+        for key in self.options_given(role):
             require(
                 key in accepted or key in ("help", *_SPEC_KEYS),
                 f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} "

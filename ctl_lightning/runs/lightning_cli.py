@@ -55,7 +55,7 @@ class Command(LightningCLI):
                 parser_kwargs={
                     "prog": "ctl-lightning",
                     "exit_on_error": False,
-                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False},
+                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False, "allow_abbrev": False},
                 },
                 args=[verb, *arguments.resolved()],
             )
@@ -108,7 +108,7 @@ class Command(LightningCLI):
 def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple[DataModule, int]:
     """Only the datamodule and the seed, from the same options and configs that `fit` takes."""
     parser = LightningArgumentParser(
-        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False
+        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False, allow_abbrev=False
     )
     parser.add_argument(
         "-c", "--config", action="config", help="A YAML file, or the name of a shipped config."

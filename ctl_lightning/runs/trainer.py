@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -30,31 +31,31 @@ def make_trainer(
     options: Mapping[str, Any], callbacks: Sequence[Callback] = (), loggers: Sequence[Logger] = ()
 ) -> Trainer:
     """Our callbacks and loggers go beside those in `options`."""
-    options = {**DEFAULTS, **options}
-    callbacks = [*_listed(options.get("callbacks")), *callbacks]
-    if options.get("enable_progress_bar") is not False and not _holds(callbacks, ProgressBar):
+    settings: dict[str, Any] = {**DEFAULTS, **options}
+    callbacks = [*_listed(settings.get("callbacks")), *callbacks]
+    if settings.get("enable_progress_bar") is not False and not _holds(callbacks, ProgressBar):
         callbacks.append(Progress())
-    plugins = _listed(options.get("plugins"))
-    strategy = options.get("strategy", "auto")
+    plugins = _listed(settings.get("plugins"))
+    strategy = settings.get("strategy", "auto")
     if isinstance(strategy, str):
         if not _holds(plugins, CheckpointIO):
             plugins.append(AtomicCheckpointIO())
         if SLURMEnvironment.detect() and not _holds(plugins, ClusterEnvironment):
             # Lightning's requeue saves in mid-epoch, which is not exact. `--resume` takes its place.
             plugins.append(SLURMEnvironment(auto_requeue=False))
-    options |= {
+    settings |= {
         "callbacks": callbacks,
-        "logger": [*_listed(options.get("logger")), *loggers] or False,
+        "logger": [*_listed(settings.get("logger")), *loggers] or False,
         "plugins": plugins,
         "enable_checkpointing": _holds(callbacks, Checkpoint),
         "enable_autolog_hparams": False,  # the loggers get the whole config instead
     }
     try:
-        trainer = Trainer(**options)
+        trainer = Trainer(**settings)
         if strategy in ("auto", "ddp") and isinstance(trainer.strategy, DDPStrategy):
             # A method may leave parameters out of a step, and each process keeps its own buffers.
             ddp = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-            trainer = Trainer(**options | {"strategy": ddp})
+            trainer = Trainer(**settings | {"strategy": ddp})
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
     return trainer
@@ -87,6 +88,11 @@ def running() -> Iterator[None]:
         raise
     except MisconfigurationException as error:
         raise _trainer_mistake(error) from error
+    except ValueError as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith("lightning."):  # some of its options are checked late
+            raise _trainer_mistake(error) from error
+        raise
     except torch.OutOfMemoryError as error:
         raise UserError(
             "The device ran out of memory. Lower --data.batch_size (--trainer.accumulate_grad_batches makes up "

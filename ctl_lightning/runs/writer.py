@@ -27,6 +27,8 @@ class RunWriter(Checkpoint):
         self.metrics.rows = state_dict["metrics"]
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        # last.ckpt lies between two epochs, but with `max_steps` Lightning takes every resume for mid-epoch.
+        trainer.fit_loop.epoch_loop.restarting = False
         # By now every process has checked the folder, and no check of the input is left to fail.
         if trainer.is_global_zero:
             self.run.begin(self.config, self.fresh)
@@ -41,11 +43,8 @@ class RunWriter(Checkpoint):
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         """Record the epoch as over. With `max_steps` set, Lightning would otherwise end it again on a resume."""
         if self._is_saving_last:
-            loop = checkpoint["loops"]["fit_loop"]
-            for counts in loop["epoch_progress"].values():
+            for counts in checkpoint["loops"]["fit_loop"]["epoch_progress"].values():
                 counts["completed"] = counts["processed"]
-            batches = loop["epoch_loop.batch_progress"]
-            batches["current"], batches["is_last_batch"] = dict.fromkeys(batches["current"], 0), False
 
     def finish(self) -> None:
         self.metrics.write(self.run.metrics)

@@ -188,6 +188,7 @@ class Method(PersistenceMixin):
 
     def on_train_epoch_start(self) -> None:
         self._reseed(f"epoch {self.current_epoch} on device {self.global_rank}")
+        self._term_sums, self._steps_summed = {}, 0
 
     def training_step(self, batch: Batch, batch_idx: int) -> Any:
         result = self.loss(batch)

@@ -144,6 +144,29 @@ def test_other_data_is_scored_and_the_earlier_results_are_kept(command, trained,
     assert "confusion matrix" in tables
 
 
+def test_new_test_files_need_neither_the_training_file_nor_its_columns(command, backbone, reviews, tmp_path):
+    train, run = shutil.copy(reviews["yelp"], tmp_path / "train.jsonl"), tmp_path / "run"
+    data = ["--data", "TextTable", "--data.train", train, "--data.test_fraction", 0.1]
+    command(
+        "fit",
+        "--model",
+        "SFT0",
+        "--model.backbone",
+        backbone,
+        *data,
+        "--trainer.max_epochs",
+        1,
+        "--output",
+        run,
+    )
+    (tmp_path / "other.csv").write_text("body,note,label\nvery great,a b,1\nvery bad,c d,0\nso dry,e f,0\n")
+    command("test", "--ckpt_path", run, "--data.test", tmp_path / "other.csv", "--data.text_column", "body")
+    assert read_json(run / "results.json")["splits"]["test"]["n"] == 3
+    train.unlink()
+    command("test", "--ckpt_path", run, "--data.test", reviews["amazon"])
+    assert read_json(run / "results.json")["splits"]["test"]["n"] == 600
+
+
 def test_the_command_line_overrides_the_checkpoint_where_it_can(command, refusal, trained, tmp_path):
     losses = set()
     for options in (

@@ -8,7 +8,7 @@ import pytest
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from support import python, read_jsonl
@@ -50,8 +50,12 @@ def test_labels_keep_their_type_through_fit_save_and_load(classifier, labels, tm
 
 
 def test_scikit_learns_tools(classifier):
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    classifier.set_params(max_epochs=12, patience=None)
     pipeline = make_pipeline(FunctionTransformer(np.char.lower), clone(classifier))
-    assert cross_val_score(pipeline, np.char.upper(TEXTS), POSITIONS, cv=2, error_score="raise").min() > 0.8
+    assert (
+        cross_val_score(pipeline, np.char.upper(TEXTS), POSITIONS, cv=folds, error_score="raise").min() > 0.8
+    )
     with pytest.raises(NotFittedError):
         classifier.predict(TEXTS)
 

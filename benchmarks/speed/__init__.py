@@ -1,0 +1,1 @@
+"""Our speed beside that of transformers, and what it costs."""

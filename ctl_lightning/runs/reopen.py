@@ -1,0 +1,71 @@
+"""Scoring a stored run: its model and data, under the command line's changes."""
+
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core import registry
+from ctl_lightning.core.configs import read_config
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.runs.arguments import Arguments
+from ctl_lightning.runs.evaluate import evaluate
+from ctl_lightning.runs.lightning_cli import Command
+from ctl_lightning.runs.load import open_checkpoint
+from ctl_lightning.training.checkpoint import plain
+from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
+from ctl_lightning.training.method import Method
+
+
+def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
+    if ckpt_path := arguments.value("ckpt_path"):
+        checkpoint = open_checkpoint(ckpt_path)
+        model = Method.from_checkpoint(checkpoint)
+        arguments.put_first(_settings_of(model, RunFolder(ckpt_path), arguments.options_given("data")))
+        arguments.check_names("data")
+    command = Command(verb, arguments)  # with no checkpoint this prints the help, and exits
+    require(
+        type(command.model) is type(model),
+        f"The checkpoint holds {type(model).__name__}, not {type(command.model).__name__}. Leave --model out.",
+    )
+    trained, asked = plain(dict(model.hparams)), plain(dict(command.model.hparams))
+    if changed := {name: value for name, value in asked.items() if trained.get(name) != value}:
+        model = Method.from_checkpoint(checkpoint, **changed)
+    data = command.datamodule
+    data.load(command.seed)
+    _warn_if_other_splits(model, data, verb)
+    return evaluate(model, data, command.seed, command.trainer_options, command.stored, verb == "validate")
+
+
+def _settings_of(model: Method, run: RunFolder, data_options: list[str]) -> dict[str, Any]:
+    """The run's seed, data and method. Its trainer options stay behind: scoring may be on other hardware."""
+    # The file goes first, since the user may have pointed it at data that moved.
+    config = read_config(run.config) if run.config.is_file() else model.provenance.get("config", {})
+    settings = {key: config[key] for key in ("seed_everything", "data") if key in config}
+    if "test" in data_options and "data" in settings:
+        arguments = _for_other_test_files(settings["data"].get("init_args", {}), data_options)
+        settings["data"] = settings["data"] | {"init_args": arguments}
+    accepted = registry.defaults_of(type(model))
+    init_args = {name: value for name, value in plain(dict(model.hparams)).items() if name in accepted}
+    return settings | {"model": {"class_path": registry.class_path(type(model)), "init_args": init_args}}
+
+
+def _for_other_test_files(stored: dict[str, Any], data_options: list[str]) -> dict[str, Any]:
+    """New test files replace the run's. They are read like its training file, if that is there to go by."""
+    paths = [Path(stored[name]) for name in FIT_SPLITS if isinstance(stored.get(name), str)]
+    is_gone = any(path.is_absolute() and not path.exists() for path in paths)
+    has_own_columns = any(option.endswith("_column") for option in data_options)
+    dropped = {"test", "test_fraction", *(FIT_SPLITS if is_gone or has_own_columns else ())}
+    return {name: value for name, value in stored.items() if name not in dropped}
+
+
+def _warn_if_other_splits(model: Method, data: DataModule, verb: str) -> None:
+    scored = {"val"} if verb == "validate" else set(data.scored_splits())
+    # Another seed may move training texts into a held-out test split.
+    matters = scored & set(FIT_SPLITS) or data.seed != model.provenance.get("seed")
+    if (
+        matters
+        and "train" in data.splits
+        and data.fingerprint(*FIT_SPLITS) != model.provenance["train_fingerprint"]
+    ):
+        log.warning("This data's train and val splits are not the ones that the model was trained on.")
