@@ -10,7 +10,7 @@ import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
+from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.runs.arguments import REGISTRIES, Arguments
 from ctl_lightning.runs.stored_config import portable
 from ctl_lightning.runs.trainer import DEFAULTS, running
@@ -55,7 +55,7 @@ class Command(LightningCLI):
                 parser_kwargs={
                     "prog": "ctl-lightning",
                     "exit_on_error": False,
-                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False, "allow_abbrev": False},
+                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False},
                 },
                 args=[verb, *arguments.resolved()],
             )
@@ -82,17 +82,17 @@ class Command(LightningCLI):
             )
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        with parse_errors(self._parser(self.verb), self.verb):
+        with _parsing(self._parser(self.verb), args, self.verb):
             super().parse_arguments(parser, args)
 
     def instantiate_classes(self) -> None:
         parser, config = self._parser(self.verb), self.config[self.verb]
         self.stored = portable(yaml.safe_load(parser.dump(config, skip_unset=False)))
-        made = instantiate(parser, config)
+        made = _instantiate(parser, config)
         self.model, self.datamodule, self.trainer_options = made.model, made.data, dict(vars(made.trainer))
 
     def _set_seed(self) -> None:
-        self.seed = self.config[self.verb]["seed_everything"] = checked_seed(
+        self.seed = self.config[self.verb]["seed_everything"] = _checked_seed(
             self.config[self.verb].seed_everything
         )
 
@@ -108,7 +108,7 @@ class Command(LightningCLI):
 def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple[DataModule, int]:
     """Only the datamodule and the seed, from the same options and configs that `fit` takes."""
     parser = LightningArgumentParser(
-        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False, allow_abbrev=False
+        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False
     )
     parser.add_argument(
         "-c", "--config", action="config", help="A YAML file, or the name of a shipped config."
@@ -121,12 +121,13 @@ def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple
     parser.add_subclass_arguments(DataModule, "data")
     arguments.drop_from_configs("model", "trainer")
     REGISTRIES["data"].load_all()
-    with parse_errors(parser, verb):
-        config = parser.parse_args(arguments.resolved())
-    return instantiate(parser, config).data, checked_seed(config.seed_everything)
+    words = arguments.resolved()
+    with _parsing(parser, words, verb):
+        config = parser.parse_args(words)
+    return _instantiate(parser, config).data, _checked_seed(config.seed_everything)
 
 
-def checked_seed(seed: bool | int) -> int:
+def _checked_seed(seed: bool | int) -> int:
     """A run always has a seed, since resuming and `test` rebuild its splits from it."""
     if isinstance(seed, bool):
         return int(os.environ.get("PL_GLOBAL_SEED", 0))
@@ -134,7 +135,7 @@ def checked_seed(seed: bool | int) -> int:
     return seed
 
 
-def instantiate(parser: LightningArgumentParser, config: Any) -> Any:
+def _instantiate(parser: LightningArgumentParser, config: Any) -> Any:
     try:
         return parser.instantiate(config)
     except (ValueError, TypeError, ImportError, OSError, RuntimeError) as error:
@@ -147,17 +148,19 @@ def instantiate(parser: LightningArgumentParser, config: Any) -> Any:
 
 
 @contextmanager
-def parse_errors(parser: LightningArgumentParser, verb: str) -> Iterator[None]:
+def _parsing(parser: LightningArgumentParser, words: list[str], verb: str) -> Iterator[None]:
+    """Refuse unknown options, which the parser would take for abbreviations, and shorten its complaints."""
+    see_help = f"See `ctl-lightning {verb} --help`."
+    options = {option for action in parser._actions for option in action.option_strings}
+    classes = tuple(f"{option}." for option in options - {"--trainer"})
+    for name in (word.partition("=")[0] for word in words if word.startswith("--")):
+        if name not in options and not name.startswith(classes):
+            raise UserError(f"Unknown option {name}.{did_you_mean(name, options)} {see_help}")
     try:
         yield
     except ArgumentError as error:
-        message, hint = _on_one_line(error), ""
-        if "nrecognized arguments:" in message:
-            options = [option for action in parser._actions for option in action.option_strings]
-            hint = did_you_mean(first_line(error).partition(": ")[2].split()[0].partition("=")[0], options)
-        raise UserError(
-            f"{message[0].upper()}{message[1:]}.{hint} See `ctl-lightning {verb} --help`."
-        ) from error
+        message = _on_one_line(error)
+        raise UserError(f"{message[0].upper()}{message[1:]}. {see_help}") from error
 
 
 def _on_one_line(error: Exception) -> str:

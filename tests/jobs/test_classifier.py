@@ -50,12 +50,15 @@ def test_labels_keep_their_type_through_fit_save_and_load(classifier, labels, tm
 
 
 def test_scikit_learns_tools(classifier):
-    folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    classifier.set_params(max_epochs=12, patience=None)
-    pipeline = make_pipeline(FunctionTransformer(np.char.lower), clone(classifier))
-    assert (
-        cross_val_score(pipeline, np.char.upper(TEXTS), POSITIONS, cv=folds, error_score="raise").min() > 0.8
+    texts, folds = (
+        np.array(TEXTS),
+        list(StratifiedKFold(2, shuffle=True, random_state=0).split(TEXTS, POSITIONS)),
     )
+    pipeline = make_pipeline(FunctionTransformer(np.char.lower), clone(classifier))
+    scores = cross_val_score(pipeline, np.char.upper(texts), POSITIONS, cv=folds, scoring="neg_log_loss")
+    for score, (train, test) in zip(scores, folds, strict=True):
+        probabilities = clone(classifier).fit(texts[train], POSITIONS[train]).predict_proba(texts[test])
+        assert score == pytest.approx(np.log(probabilities[np.arange(len(test)), POSITIONS[test]]).mean())
     with pytest.raises(NotFittedError):
         classifier.predict(TEXTS)
 
