@@ -24,7 +24,7 @@ from ctl_lightning.training.word_encoder import WordEncoder
 
 SIZE = 4000
 TOP = 50
-# The thresholds were chosen on Yelp, AG News and IMDb, with seeds under this one and other topic words.
+# The thresholds were chosen without Amazon, with seeds under this one, and with other topic words.
 FIRST_SEED = 1000
 TOPIC_WORDS = {
     "amazon": ("book", "movie", "dvd", "baby", "coffee", "music", "son", "water"),

@@ -101,9 +101,9 @@ def _draw_interventions(axis: Axes, z: np.ndarray) -> None:
         "informative,\nyet invariant", (z[0], changed[0]), (0, 12), textcoords="offset points", ha="right"
     )
     axis.annotate("uninformative,\nyet causal", (z[1], changed[1]), (12, -16), textcoords="offset points")
-    axis.set(xlabel="z", ylabel="share of labels that a swap changes", ylim=(-0.1, 1.1))
+    axis.set(xlabel="z", ylabel="share of labels changed", ylim=(-0.1, 1.1))
     axis.set_title(rf"Interventions at $\alpha$ = {ALPHAS[-1]}, $\beta_\pm$ = {BETAS[2]}", size=10.5)
-    axis.legend(loc="upper right", frameon=False)
+    axis.legend(loc="center", facecolor="0.96")
 
 
 def main() -> None:

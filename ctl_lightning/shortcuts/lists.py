@@ -1,7 +1,7 @@
 """The two lists that users write by hand: shortcuts, and sets of interchangeable words."""
 
 import csv
-import unicodedata
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import regex
 import yaml
 
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.core.tables.cells import quoted, trimmed
+from ctl_lightning.core.tables.cells import as_text, quoted, trimmed
 from ctl_lightning.core.tables.encoding import detect_encoding
 from ctl_lightning.shortcuts.patterns import fold
 
@@ -49,14 +49,16 @@ def read_invariances(source: str | Path | Iterable[Sequence[str]]) -> list[list[
     if isinstance(source, str | Path):
         lines = _lines(Path(source), "invariances")
         is_structured = Path(source).suffix.lower() in (".json", ".yaml", ".yml")
-        source = _structured_sets(source, lines) if is_structured else _delimited_sets(lines)
+        source = _structured_sets(Path(source), lines) if is_structured else _delimited_sets(lines)
     sets = []
     for words in source.values() if isinstance(source, dict) else source:
         require(
             isinstance(words, list | tuple | set) and all(isinstance(word, str) for word in words),
             f"{where}An invariance is a list of words, such as [Anna, Maria]; not {quoted(str(words))}.",
         )
-        spellings = [" ".join(word.split()) for word in (sorted(words) if isinstance(words, set) else words)]
+        spellings = [
+            " ".join(as_text(word).split()) for word in (sorted(words) if isinstance(words, set) else words)
+        ]
         distinct = list({fold(word): word for word in spellings if word}.values())
         require(
             len(distinct) > 1,
@@ -76,33 +78,30 @@ def _names(names: Iterable[str]) -> list[str]:
             len(name) <= LONGEST_NAME,
             f"The shortcut {quoted(name)} is {len(name):,} characters long. Give one word or phrase a line.",
         )
-        cleaned.append(fold(" ".join(trimmed(name).split())))
+        cleaned.append(fold(" ".join(as_text(name).split())))
     return list(dict.fromkeys(filter(None, cleaned)))
 
 
-def _structured_sets(path: str | Path, lines: list[str]) -> list[Sequence[str]]:
+def _structured_sets(path: Path, lines: list[str]) -> list[Sequence[str]]:
+    text = "\n".join(lines)
     try:
-        content = yaml.load(
-            "\n".join(lines), yaml.BaseLoader
-        )  # Every value stays a string, also "no" and "007".
-    except yaml.YAMLError as error:
+        # Every value stays a string, also no and 007.
+        is_json = path.suffix.lower() == ".json"
+        content = (
+            json.loads(text, parse_int=str, parse_float=str) if is_json else yaml.load(text, yaml.BaseLoader)
+        )
+    except (ValueError, yaml.YAMLError) as error:
         raise UserError(f"Cannot read {path}: {first_line(error)}. Give a list of lists of words.") from error
-    return (
-        list(content.values()) if isinstance(content, dict) else content if isinstance(content, list) else []
-    )
+    if isinstance(content, dict):
+        return list(content.values())
+    return content if isinstance(content, list) else []
 
 
 def _delimited_sets(lines: list[str]) -> list[Sequence[str]]:
-    sets: list[Sequence[str]] = []
-    for line in lines:
-        unquoted = regex.sub(r'"[^"]*"', "", line)
-        separator = next((mark for mark in "\t;" if mark in unquoted), ",")
-        words = [
-            trimmed(word) for word in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
-        if any(words) and not _is_comment(line) and not regex.fullmatch(r"sep=.?", trimmed(line)):
-            sets.append(words)
-    return sets
+    lines = [line for line in lines if trimmed(line) and not _is_comment(line) and line[:4] != "sep="]
+    separator = next((mark for mark in "\t;" if all(mark in line for line in lines)), ",")
+    rows = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    return [row for row in rows if any(map(trimmed, row))]
 
 
 def _is_comment(line: str) -> bool:
@@ -115,4 +114,4 @@ def _lines(path: Path, what: str) -> list[str]:
         text = path.read_text(encoding=detect_encoding(path)[0])
     except (OSError, UnicodeError) as error:
         raise UserError(f"Cannot read {path}: {first_line(error)}. Save it as plain UTF-8 text.") from error
-    return unicodedata.normalize("NFC", text.rstrip("\x1a")).split("\n")
+    return text.rstrip("\x1a").split("\n")

@@ -88,13 +88,14 @@ def test_the_three_files_and_the_table(data, corpus, tmp_path, capsys):
     assert re.search(r"pizza +shortcut +1 ", capsys.readouterr().out)
 
 
-def test_the_reports_commands_work_and_obey_an_edited_list(data, tmp_path, monkeypatch):
+def test_the_reports_commands_work_and_obey_an_edited_list(data, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     run(data, "--output", "out")
-    (tmp_path / "out/shortcuts.txt").write_text("Pizza\ntakeaway\n")
+    (tmp_path / "out/shortcuts.txt").write_text("Pizza\ntakeaway\npiza\n")
     *audits, fit = re.findall(r"<pre>(.*?)</pre>", (tmp_path / "out/audit.html").read_text())
     for command in audits:
         main(shlex.split(unescape(command))[1:])
+        assert "No text holds the listed shortcut 'piza'" in capsys.readouterr().err
         erased = (tmp_path / "out/erased.jsonl").read_text()
         assert "sushi" in erased and "pizza" not in erased and "takeaway" not in erased
         features = json.loads((tmp_path / "out/audit.json").read_text())["features"]

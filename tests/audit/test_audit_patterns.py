@@ -75,6 +75,11 @@ def test_invariances_in_each_form(tmp_path, name, content):
     assert read_invariances(tmp_path / name) == [["Anna", "No"], ["Paris, Texas", "007"]]
 
 
+def test_json_escapes_are_decoded(tmp_path):
+    (tmp_path / "sets.json").write_text('{\n\t"faces": ["\\ud83d\\ude00", 7]}')
+    assert read_invariances(tmp_path / "sets.json") == [["😀", "7"]]
+
+
 @pytest.mark.parametrize(
     ("read", "name", "content", "message"),
     [

@@ -14,6 +14,7 @@ from ctl_lightning.jobs.audit.result import Audit, Origin
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts
+from ctl_lightning.shortcuts.patterns import spans
 from ctl_lightning.shortcuts.repeats import find_repeats
 from ctl_lightning.shortcuts.search import check_labels, search
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Predictor, StressTester
@@ -49,6 +50,7 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     check_labels(examples)
     listed = None if options.shortcuts is None else read_shortcuts(options.shortcuts)
     word_sets = [] if options.invariances is None else read_invariances(options.invariances)
+    _warn_of_absent(listed or [], examples)
     predict = None if options.model is None else _predictor(options.model, any(e.pair for e in examples))
 
     log.info("Loading the encoder.")
@@ -79,6 +81,13 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
         tests,
         invariances,
     )
+
+
+def _warn_of_absent(names: list[str], examples: list[Example]) -> None:
+    texts = [text for example in examples for text in (example.text, example.pair) if text]
+    for name in names:
+        if not any(spans(text, name) for text in texts):
+            log.warning(f"No text holds the listed shortcut {name!r}. Check its spelling.")
 
 
 def _overruled(finding: Finding, listed: list[str]) -> Finding:
