@@ -37,10 +37,28 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "tiny": Model("google/bert_uncased_L-2_H-128_A-2", 32, 5e-4, 3, {"sft": 1600, "ctl": 160, "sft0": 480, "test": 100, "predict": 1280, "val": 256}),
-    "MiniLM": Model("sentence-transformers/all-MiniLM-L6-v2", 32, 1e-4, 3, {"sft": 256, "ctl": 16, "sft0": 32, "test": 16, "predict": 192, "val": 16}),
-    "BERT-base": Model("google-bert/bert-base-uncased", 8, 5e-5, 2, {"sft": 32, "ctl": 2, "sft0": 8, "test": 3, "predict": 32, "val": 4}),
-}  # fmt: skip
+    "tiny": Model(
+        "google/bert_uncased_L-2_H-128_A-2",
+        32,
+        5e-4,
+        3,
+        {"sft": 1600, "ctl": 160, "sft0": 480, "test": 100, "predict": 1280, "val": 256},
+    ),
+    "MiniLM": Model(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        32,
+        1e-4,
+        3,
+        {"sft": 256, "ctl": 16, "sft0": 32, "test": 16, "predict": 192, "val": 16},
+    ),
+    "BERT-base": Model(
+        "google-bert/bert-base-uncased",
+        8,
+        5e-5,
+        2,
+        {"sft": 32, "ctl": 2, "sft0": 8, "test": 3, "predict": 32, "val": 4},
+    ),
+}
 EPOCHS = {"sft": 1, "ctl": 10, "sft0": 10}
 SIDES: dict[str, dict[str, Callable[[jobs.Work], jobs.Measured]]] = {
     "sft": {

@@ -65,9 +65,8 @@ def main() -> None:
         ]
         for name in sessions
     ]
-    print(
-        f"{markdown_table(['file', 'MB', 'speed-up', 'same label', 'macro-F1'], rows)}\n\n{len(examples)} texts. {hardware()}"
-    )
+    print(markdown_table(["file", "MB", "speed-up", "same label", "macro-F1"], rows))
+    print(f"\n{len(examples)} texts. {hardware()}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import ast
 import inspect
-from functools import cached_property
+import textwrap
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -64,7 +65,7 @@ class Registry:
             isinstance(found, type) and issubclass(found, base),
             f"The {origin} is not a subclass of {self.group}.{self._base}. Derive it from that class.",
         )
-        return found  # type: ignore[no-any-return]
+        return found
 
     def find_stored(self, name: str, path: str, base: type) -> type[Any]:
         """The class that a checkpoint names. Its path goes first, since another package may hold the name."""
@@ -128,19 +129,37 @@ def class_path(found: type) -> str:
 def defaults_of(found: type) -> dict[str, Any]:
     """The arguments that a class takes, with their defaults, following `**kwargs` to its bases."""
     defaults: dict[str, Any] = {}
+    fixed: set[str | None] = set()
     for base in found.__mro__[:-1]:
-        if "__init__" not in vars(base):
+        if (init := vars(base).get("__init__")) is None:
             continue
-        _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
-        named = {p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-        defaults = named | defaults
-        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        _, *parameters = inspect.signature(init).parameters.values()
+        named = (
+            p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and p.name not in fixed
+        )
+        defaults = {parameter.name: parameter.default for parameter in named} | defaults
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             break
+        fixed |= _keywords_passed_up(init)
     return defaults
 
 
+@cache
+def _keywords_passed_up(init: Any) -> frozenset[str | None]:
+    """What an `__init__` sets in its call to the base's, and so no longer takes through `**kwargs`."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(init)))
+    except (OSError, SyntaxError):
+        return frozenset()
+    calls = [
+        n for n in ast.walk(tree) if isinstance(n, ast.Call) and getattr(n.func, "attr", None) == "__init__"
+    ]
+    return frozenset(keyword.arg for call in calls for keyword in call.keywords)
+
+
 def _subclasses(base: type) -> list[type]:
-    return [found for child in base.__subclasses__() for found in (child, *_subclasses(child))]
+    children: list[type] = base.__subclasses__()
+    return [found for child in children for found in (child, *_subclasses(child))]
 
 
 def _package(entry: EntryPoint) -> str:

@@ -61,11 +61,11 @@ class RunFolder:
 
     def begin(self, config: dict[str, Any], fresh: bool) -> None:
         """Mark the run as under way. Scores of earlier weights go, and in a fresh run so do the weights."""
+        self._folders_made = missing_parents(self._status)
+        write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
         stale = [*self.all_results(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
         for path in [self.last, self.best, self.metrics, *stale] if fresh else stale:
             remove(path)
-        self._folders_made = missing_parents(self._status)
-        write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
         write_text(self.config, configs.dump_config({"format": configs.FORMAT, **config}))
 
     def finish(self, config: dict[str, Any]) -> None:

@@ -20,7 +20,7 @@ from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.jobs.arrays import as_groups, as_labels, as_texts
 from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.runs.load import load_model, on_best_device
-from ctl_lightning.training.checkpoint import plain, write_checkpoint
+from ctl_lightning.training.checkpoint import is_plain, plain, write_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -93,15 +93,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         texts, pairs = as_texts(X)
         classes, positions = as_labels(y, len(texts))
         names = [str(label) for label in classes]
-        columns = (
-            texts,
-            [names[i] for i in positions],
-            pairs or [None] * len(texts),
-            as_groups(groups, len(texts)),
-        )
-        data = _Examples(
-            [Example(*row) for row in zip(*columns, strict=True)], self.val_fraction, self.batch_size
-        )
+        examples = [
+            Example(texts[row], names[positions[row]], pairs[row] if pairs else None, group)
+            for row, group in enumerate(as_groups(groups, len(texts)))
+        ]
+        data = _Examples(examples, self.val_fraction, self.batch_size)
         # More devices would start the caller's script again in each process.
         options = {"devices": 1, "max_epochs": int(self.max_epochs), **(self.trainer_args or {})}
         with notes(self.verbose), isolate_rng():
@@ -133,8 +129,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_output_folder(run.path, overwrite=True)
         parameters = self.get_params(deep=False) | {"method": registry.METHODS.name_of(type(self.model_))}
         self.model_.provenance["classifier"] = {
-            "parameters": {name: value for name, value in plain(parameters).items() if _is_plain(value)},
-            "classes": [label if _is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
+            # Objects among the arguments, such as callbacks, are not saved.
+            "parameters": {name: value for name, value in plain(parameters).items() if is_plain(value)},
+            "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
             "dtype": self.classes_.dtype.str,
         }
         write_checkpoint(self.model_.checkpoint(), run.best)
@@ -198,12 +195,3 @@ def _parameters_of_run(model: Method) -> dict[str, Any]:
     }
     known = {name: value for name, value in parameters.items() if value is not None}
     return known | {name: value for name, value in changed.items() if name in _METHOD_PARAMETERS}
-
-
-def _is_plain(value: Any) -> bool:
-    """Whether a checkpoint can hold it. Callbacks and loggers among the trainer's arguments are not saved."""
-    if isinstance(value, dict):
-        return all(map(_is_plain, [*value, *value.values()]))
-    if isinstance(value, list):
-        return all(map(_is_plain, value))
-    return type(value) in (str, int, float, bool, type(None))

@@ -54,8 +54,8 @@ def make_trainer(
         trainer = Trainer(**settings)
         if strategy in ("auto", "ddp") and isinstance(trainer.strategy, DDPStrategy):
             # A method may leave parameters out of a step, and each process keeps its own buffers.
-            ddp = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-            trainer = Trainer(**settings | {"strategy": ddp})
+            settings["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
+            trainer = Trainer(**settings)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
     return trainer

@@ -60,6 +60,14 @@ def plain(value: Any) -> Any:
     return value
 
 
+def is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(is_plain, [*value, *value.values()]))
+    if isinstance(value, list):
+        return all(map(is_plain, value))
+    return type(value) in (str, int, float, bool, type(None))
+
+
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Sends all of a Trainer's checkpoints, those of the user's callbacks too, through the functions above."""
 

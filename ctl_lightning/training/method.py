@@ -199,7 +199,7 @@ class Method(PersistenceMixin):
         for name, term in {"loss": loss, **terms}.items():
             self._term_sums[name] = self._term_sums.get(name, 0.0) + term.detach() * share
         self._steps_summed += 1
-        if (self.global_step + 1) % max(self.trainer.log_every_n_steps, 1) == 0:
+        if (self.global_step + 1) % max(self.trainer.log_every_n_steps, 1) == 0:  # type: ignore[attr-defined]
             self.log("step_loss", loss.detach(), batch_size=len(batch.label))
         return loss if share == 1 else loss * share
 

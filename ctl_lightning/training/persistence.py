@@ -10,7 +10,7 @@ from torch import Tensor
 from ctl_lightning.core import registry
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.versions import installed_versions
-from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint
+from ctl_lightning.training.checkpoint import FORMAT, KEY, is_plain, plain, read_checkpoint
 from ctl_lightning.training.scoring import ScoringMixin
 
 
@@ -129,6 +129,12 @@ class PersistenceMixin(ScoringMixin):
         return cls.from_checkpoint(read_checkpoint(Path(checkpoint_path)), **kwargs).to(map_location or "cpu")
 
     def _build(self) -> None:
+        for name, value in plain(dict(self.hparams)).items():
+            require(
+                is_plain(value),
+                f"A checkpoint cannot hold the argument {name}, a {type(value).__name__}. "
+                "Make it a string, a number, or a list or dict of those.",
+            )
         self.build()
         self._is_built = True
         self._always_in_eval = [name for name, module in self.named_modules() if not module.training]

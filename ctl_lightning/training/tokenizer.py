@@ -11,6 +11,8 @@ from tokenizers import Tokenizer as Backend
 from ctl_lightning.training.batch import Tokens
 
 _CHUNK = 2048
+# Well above the usual four or five, so that an opening nearly always fills `max_length`.
+_CHARACTERS_PER_TOKEN = 8
 
 
 class Tokenizer:
@@ -69,10 +71,27 @@ class Tokenizer:
     ) -> Iterator[list[Encoding]]:
         self.backend.enable_truncation(max_length)
         for start in range(0, len(texts), _CHUNK):
-            chunk: list[Any] = [_valid_unicode(text) for text in texts[start : start + _CHUNK]]
-            if pairs is not None:
-                chunk = list(zip(chunk, map(_valid_unicode, pairs[start : start + _CHUNK]), strict=True))
-            yield self.backend.encode_batch_fast(chunk)
+            chunk = [_valid_unicode(text) for text in texts[start : start + _CHUNK]]
+            if pairs is None:
+                yield self._encode_openings(chunk, max_length)
+            else:
+                seconds = map(_valid_unicode, pairs[start : start + _CHUNK])
+                yield self.backend.encode_batch_fast(list(zip(chunk, seconds, strict=True)))
+
+    def _encode_openings(self, texts: list[str], max_length: int) -> list[Encoding]:
+        """`tokenizers` reads a whole text before it truncates, so try the first words alone."""
+        openings = [_opening(text, _CHARACTERS_PER_TOKEN * max_length) for text in texts]
+        encodings = self.backend.encode_batch_fast(openings)
+        return [
+            self.backend.encode(text) if len(encoding) < max_length and len(opening) < len(text) else encoding
+            for text, opening, encoding in zip(texts, openings, encodings, strict=True)
+        ]
+
+
+def _opening(text: str, characters: int) -> str:
+    """Whole words only, so that its tokens are the text's first tokens."""
+    end = text.find(" ", characters)
+    return text if end < 0 else text[:end].rstrip()
 
 
 def _valid_unicode(text: str) -> str:

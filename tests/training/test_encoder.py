@@ -85,6 +85,21 @@ def test_dropout_masks_have_the_rate_follow_the_seed_and_are_unrelated():
     assert torch.equal(dropout(ones, layer.eval()), ones)
 
 
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_long_texts_get_the_tokens_that_transformers_gives_them(backbones, family):
+    texts = [
+        "very good " * 500,
+        "a" + " " * 900 + "great pizza",
+        "z" * 300 + " is good",
+        "is  very \n dry " * 99,
+    ]
+    theirs = AutoTokenizer.from_pretrained(backbones(family))
+    ours = Tokenizer.from_transformers(theirs, False)(texts, None, 12).inputs(np.arange(4))
+    assert (
+        ours["input_ids"].tolist() == theirs(texts, truncation=True, max_length=12, padding=True)["input_ids"]
+    )
+
+
 def test_a_changed_mask_is_obeyed(backbone):
     encoder, inputs = encoder_and_inputs(backbone)
     inputs["attention_mask"] = inputs["attention_mask"].index_fill(1, torch.tensor([1]), 0)

@@ -94,6 +94,21 @@ def test_the_contract_catches_a_breach(method, fault, tmp_path):
         check_method(method, tmp_path)
 
 
+class FixesAnArgument(CTL):
+    def __init__(self, note=None, **kwargs):
+        super().__init__(num_patches=3, **kwargs)
+
+
+def test_a_subclass_may_fix_an_argument_of_its_base(tmp_path):
+    check_method(FixesAnArgument, tmp_path, note=tmp_path)
+    assert Method.load_from_checkpoint(tmp_path / "whole" / "best.ckpt").hparams.num_patches == 3
+
+
+def test_an_argument_that_no_checkpoint_can_hold_is_refused_before_training(tmp_path):
+    with pytest.raises(UserError, match="cannot hold the argument note"):
+        check_method(FixesAnArgument, tmp_path, note=print)
+
+
 def test_a_buffer_made_in_prepare_is_saved_and_resumed(tmp_path):
     check_method(SizesABufferLate, tmp_path)
     assert weights_in(tmp_path / "cut" / "last.ckpt")["visits"].unique().tolist() == [3]
