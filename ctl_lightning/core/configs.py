@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ctl_lightning.core.errors import UserError, did_you_mean, require
+from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
 from ctl_lightning.core.versions import check_format
 
 FORMAT = 1
@@ -50,8 +50,11 @@ def parse_config(text: str | bytes, origin: str) -> dict[str, Any]:
     try:
         config = yaml.safe_load(text)
     except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" in line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or first_line(error)
         raise UserError(
-            f"{origin} is not valid YAML: {' '.join(str(error).split())}. Mend it there."
+            f"{origin} is not valid YAML{place}: {problem}. Mend it, indenting with spaces."
         ) from error
     require(
         config is None or isinstance(config, dict),
