@@ -99,12 +99,15 @@ class Arguments:
         final = current = REGISTRIES[role].find(name)
         accepted = registry.defaults_of(final)
         for section in self._sections(role):
-            if "class_path" in section:
-                current = REGISTRIES[role].find(str(section.pop("class_path")))
+            named = section.pop("class_path", None)
+            current = REGISTRIES[role].find(str(named)) if named else current
             if current is not final:
-                former = registry.defaults_of(current)
-                arguments = section.get("init_args", {}).items()
-                section["init_args"] = {k: v for k, v in arguments if k in accepted and v != former.get(k)}
+                former = registry.defaults_of(current) if named else {}
+                section["init_args"] = {
+                    key: value
+                    for key, value in section.get("init_args", {}).items()
+                    if key in accepted and (key not in former or value != former[key])
+                }
             if not section.get("init_args"):
                 section.pop("init_args", None)
         return final

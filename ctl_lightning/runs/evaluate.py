@@ -27,7 +27,6 @@ def evaluate(
             data.load(seed)
         data.check_labels(model.labels)
         if validation_only:
-            model.val_set = model.tokenize(data.split("val"), data.group_names)
             trainer.validate(model, datamodule=data, verbose=False)
         else:
             if data.scored_splits() == ["val"]:

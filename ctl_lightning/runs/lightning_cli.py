@@ -92,10 +92,8 @@ class Command(LightningCLI):
         self.model, self.datamodule, self.trainer_options = made.model, made.data, dict(vars(made.trainer))
 
     def _set_seed(self) -> None:
-        self.seed = self.config[self.verb]["seed_everything"] = _checked_seed(
-            self.config[self.verb].seed_everything
-        )
-
+        config = self.config[self.verb]
+        self.seed = config.seed_everything = _checked_seed(config.seed_everything)
         super()._set_seed()
 
     def _parse_ckpt_path(self) -> None:
@@ -167,7 +165,5 @@ def _on_one_line(error: Exception) -> str:
     """jsonargparse explains a union's every branch; the first lines and the value are enough."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     kept = [line for line in lines if not line.startswith(("Errors:", "Subtypes:", "Given value type", "- "))]
-    kept += [line.removeprefix("- ") for line in lines if line.startswith("- ") and "NoneType" not in line][
-        :1
-    ]
-    return " ".join(dict.fromkeys(kept))[:600].rstrip(".")
+    causes = [line.removeprefix("- ") for line in lines if line.startswith("- ") and "NoneType" not in line]
+    return " ".join(dict.fromkeys(kept + causes[:1]))[:600].rstrip(".")

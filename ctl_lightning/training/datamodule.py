@@ -97,9 +97,9 @@ class DataModule(LightningDataModule):
 
     def val_dataloader(self) -> ScoringLoader:
         trainer, method = self._attached()
-        return ScoringLoader(
-            method.val_set, {"val": np.arange(len(method.val_set))}, self.batch_size, trainer
-        )
+        is_fitting = trainer.state.fn == "fit"
+        split = method.val_set if is_fitting else method.tokenize(self.split("val"), self.group_names)
+        return ScoringLoader(split, {"val": np.arange(len(split))}, self.batch_size, trainer)
 
     def test_dataloader(self) -> ScoringLoader:
         """One loader for all test splits, so that an example which several share is predicted once."""

@@ -19,13 +19,11 @@ class ScoringMixin(BackboneMixin):
 
     Attributes:
         scores: The last validation's or test's scores, by split.
-        log_probabilities: The predictions behind them, by split, in the split's order.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.scores: dict[str, dict[str, Any]] = {}
-        self.log_probabilities: dict[str, Tensor] = {}
         self._rows: list[Tensor] = []
         self._logits: list[Tensor] = []
 
@@ -59,12 +57,11 @@ class ScoringMixin(BackboneMixin):
         # `limit_val_batches` and its like leave rows out.
         reached = torch.zeros(len(split), dtype=torch.bool).index_fill_(0, all_rows, True)
         self._rows, self._logits = [], []
-        self.scores, self.log_probabilities = {}, {}
+        self.scores = {}
         for name, part in loader.parts.items():
             rows = torch.from_numpy(part)
             rows = rows[reached[rows]]
             if len(rows):
-                self.log_probabilities[name] = everything[rows]
                 scores = score(
                     everything[rows], split.labels[rows], split.groups[rows], self.labels, split.group_names
                 )

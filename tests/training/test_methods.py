@@ -266,9 +266,11 @@ def test_a_plain_lightning_trainer_works_too(backbone, tmp_path):
         GrammarShift(train_per_class=40, test_per_class=10, batch_size=16),
     )
     trainer.fit(model, data)
+    model_val_loss = model.scores["val"]["loss"]
     assert 0 <= trainer.test(model, data, verbose=False)[0]["ood_10_f1"] <= 1
     loaded = SFT.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
     assert type(loaded) is WISE
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
+    assert trainer.validate(loaded, data, verbose=False)[0]["val_loss"] == pytest.approx(model_val_loss)
     with pytest.raises(UserError, match="holds WISE, not CTL"):
         CTL.load_from_checkpoint(trainer.checkpoint_callback.best_model_path)
