@@ -75,7 +75,7 @@ def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("module", "names"),
     [
-        (ctl_lightning, "Classifier Example UserError audit"),
+        (ctl_lightning, "Audit Classifier Example UserError audit"),
         (methods, "Batch CTL CTLC CTLN CTLPhi Encoded Inputs Method SFT SFT0 SWA Split WISE"),
         (datamodules, "DataModule GrammarShift Simulator SourceShift SuffixShift TextTable"),
         (testing, "check_datamodule check_method"),

@@ -1,18 +1,13 @@
 """Made-up corpora and a stand-in encoder for the audit's tests."""
 
 import random
-import sys
 import zlib
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from ctl_lightning import Example
 from ctl_lightning.shifts.lexicon import ADJECTIVES
-
-# The benchmarks, whose planted cues the tests share, are not installed.
-sys.path.append(str(Path(__file__).parents[2]))
 
 FILLER = [
     f"{a}{b}{c}" for a in ("ba", "ke", "mo", "ti", "su") for b in ("la", "ne", "ri", "vo") for c in "dkmps"
