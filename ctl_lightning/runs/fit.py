@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from lightning import Callback, Trainer
+from lightning.pytorch.utilities import rank_zero_only
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log
@@ -45,9 +46,8 @@ def fit_run(
             model = _restored(run, data, seed)
         model.provenance["config"] = config
         writer = RunWriter(run, config, fresh=not resume)
-        selection = Selection(
-            model, data.default_patience, keep=lambda ckpt: write_checkpoint(ckpt, run.best)
-        )
+        keep = rank_zero_only(lambda checkpoint: write_checkpoint(checkpoint, run.best))
+        selection = Selection(model, data.default_patience, keep)
         trainer = _checked(
             make_trainer(options, [ConfigToLoggers(config), selection, writer], [writer.metrics])
         )

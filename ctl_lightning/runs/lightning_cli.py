@@ -1,17 +1,15 @@
 """LightningCLI as the parser of `fit`, `validate`, `test` and `splits`."""
 
 import os
-from argparse import ArgumentError
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from ctl_lightning.core.errors import UserError, did_you_mean, require
+from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.runs.arguments import REGISTRIES, Arguments
+from ctl_lightning.runs.parse_errors import parsing
 from ctl_lightning.runs.stored_config import portable
 from ctl_lightning.runs.trainer import DEFAULTS, running
 from ctl_lightning.training.datamodule import DataModule
@@ -82,7 +80,7 @@ class Command(LightningCLI):
             )
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        with _parsing(self._parser(self.verb), args, self.verb):
+        with parsing(self._parser(self.verb), args, self.verb):
             super().parse_arguments(parser, args)
 
     def instantiate_classes(self) -> None:
@@ -120,7 +118,7 @@ def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple
     arguments.drop_from_configs("model", "trainer")
     REGISTRIES["data"].load_all()
     words = arguments.resolved()
-    with _parsing(parser, words, verb):
+    with parsing(parser, words, verb):
         config = parser.parse_args(words)
     return _instantiate(parser, config).data, _checked_seed(config.seed_everything)
 
@@ -142,28 +140,6 @@ def _instantiate(parser: LightningArgumentParser, config: Any) -> Any:
             if isinstance(cause, UserError):
                 raise cause from None
             cause = cause.__cause__
-        raise UserError(f"{_on_one_line(error)}. Change that option, or install what it needs.") from error
-
-
-@contextmanager
-def _parsing(parser: LightningArgumentParser, words: list[str], verb: str) -> Iterator[None]:
-    """Refuse unknown options, which the parser would take for abbreviations, and shorten its complaints."""
-    see_help = f"See `ctl-lightning {verb} --help`."
-    options = {option for action in parser._actions for option in action.option_strings}
-    classes = tuple(f"{option}." for option in options - {"--trainer"})
-    for name in (word.partition("=")[0] for word in words if word.startswith("--")):
-        if name not in options and not name.startswith(classes):
-            raise UserError(f"Unknown option {name}.{did_you_mean(name, options)} {see_help}")
-    try:
-        yield
-    except ArgumentError as error:
-        message = _on_one_line(error)
-        raise UserError(f"{message[0].upper()}{message[1:]}. {see_help}") from error
-
-
-def _on_one_line(error: Exception) -> str:
-    """jsonargparse explains a union's every branch; the first lines and the value are enough."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    kept = [line for line in lines if not line.startswith(("Errors:", "Subtypes:", "Given value type", "- "))]
-    causes = [line.removeprefix("- ") for line in lines if line.startswith("- ") and "NoneType" not in line]
-    return " ".join(dict.fromkeys(kept + causes[:1]))[:600].rstrip(".")
+        raise UserError(
+            f"{first_line(error.__cause__ or error)}. Change that option, or install what it needs."
+        ) from error

@@ -17,7 +17,7 @@ class Selection(Callback):
     Args:
         model: The method being trained.
         default_patience: What `patience: auto` means.
-        keep: Takes each checkpoint that is the best so far, in the first process.
+        keep: Takes each checkpoint that is the best so far, in every process.
     """
 
     def __init__(
@@ -75,9 +75,7 @@ class Selection(Callback):
     def _select(self, trainer: Trainer, rule: str, value: float | None, epoch: int) -> None:
         self.best = {"rule": rule, "value": value, "epoch": epoch, "step": trainer.global_step}
         self.model.provenance["selection"] = self.best
-        checkpoint = self.model.checkpoint()  # in every process: a method's hooks may communicate
-        if trainer.is_global_zero:
-            self.keep(checkpoint)
+        self.keep(self.model.checkpoint())
 
     def _stop_if_out_of_patience(self, trainer: Trainer) -> None:
         if self.patience is not None and self.misses >= self.patience:

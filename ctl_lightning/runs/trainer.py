@@ -16,11 +16,11 @@ from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins import CheckpointIO, ClusterEnvironment
 from lightning.pytorch.plugins.environments import SLURMEnvironment
-from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.errors import UserError, first_line
+from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.runs.progress import Progress
 from ctl_lightning.training.checkpoint import AtomicCheckpointIO
 
@@ -58,6 +58,12 @@ def make_trainer(
             trainer = Trainer(**settings)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
+    # Spawned processes keep their results to themselves, and sharded weights are never whole in one process.
+    is_plain_ddp = type(trainer.strategy) is DDPStrategy and trainer.strategy._start_method == "popen"
+    require(
+        is_plain_ddp or isinstance(trainer.strategy, SingleDeviceStrategy),
+        f"The strategy {strategy} is not supported. For several devices, give --trainer.strategy ddp.",
+    )
     return trainer
 
 
@@ -104,7 +110,9 @@ def running() -> Iterator[None]:
 
 
 def _trainer_mistake(error: Exception) -> UserError:
-    return UserError(f"{first_line(error)}. Change the --trainer options; `fit --help` lists them.")
+    return UserError(
+        f"{first_line(error).rstrip('!')}. Change the --trainer options; `fit --help` lists them."
+    )
 
 
 def _listed(value: Any) -> list[Any]:
