@@ -24,7 +24,7 @@ class CTLFamily(Method):
         num_patches: How many patches a text is cut into for Phi.
         num_samples: K, the draws of Phi that CTL averages over. The ablations draw none.
         as_written: Run Algorithm 1 to the letter: partners from the whole training set, three trained
-            passes and a frozen one. Otherwise partners come from the batch, and a step is one pass.
+            passes and a frozen one. Otherwise the batch supplies its own partners, and a step is one pass.
         entropy: Eq. 3's H: of a softmax over C's coordinates, as the authors compute it, or of C's
             distribution over the batch, as the paper states it.
         reduction: `mean` divides Eq. 3 by the size of C, as the authors do; `sum` leaves it as it is printed.
@@ -92,9 +92,10 @@ class CTLFamily(Method):
             tilde, bar = self._partners_from_training_set(batch), self._partners_from_training_set(batch)
             r_tilde, r1, r0 = self.encoder(tilde).pooled, self.encoder(bar).pooled, self._frozen_pass(bar)
         else:
-            tilde_rows, bar_rows = (same_label_partners(batch.label, batch.label) for _ in range(2))
-            r_tilde, r1 = encoded.pooled.index_select(0, tilde_rows), encoded.pooled.index_select(0, bar_rows)
-            r0 = self.training_state["r0"][batch.index[bar_rows]]
+            # Partners are a same-label permutation of the batch. That only reorders the terms of Eq. 2 and 3,
+            # so it needs no draw. Drawing with replacement would leave a third of the batch out of them.
+            r_tilde = r1 = encoded.pooled
+            r0 = self.training_state["r0"][batch.index]
         c0, c1 = self.f_c(torch.cat([r0, r1])).chunk(2)
         return {
             "sft": self.cross_entropy(self.sft_head(r_tilde), batch.label),
