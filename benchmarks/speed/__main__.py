@@ -48,14 +48,14 @@ MODELS = {
         "sentence-transformers/all-MiniLM-L6-v2",
         32,
         1e-4,
-        3,
+        2,
         {"sft": 256, "ctl": 16, "sft0": 32, "test": 16, "predict": 192, "val": 16},
     ),
     "BERT-base": Model(
         "google-bert/bert-base-uncased",
         8,
         5e-5,
-        2,
+        1,
         {"sft": 32, "ctl": 2, "sft0": 8, "test": 3, "predict": 32, "val": 4},
     ),
 }
@@ -115,7 +115,7 @@ def model_rows(
             options.gpu,
             options.compile,
         )
-        for repeat in range(model.repeats):
+        for repeat in range(options.repeats or model.repeats):
             for side in list(sides)[:: -1 if repeat % 2 else 1]:  # neither always goes first
                 result, memory = journal.measure(f"{name} {task} {side} {repeat}", partial(sides[side], work))
                 runs.setdefault((task, side), []).append((jobs.Measured(*result), memory))
@@ -173,6 +173,7 @@ def main() -> None:
     )
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--repeats", type=int, help="by default 3, 2 and 1, from the smallest model up")
     parser.add_argument("--gpu", action="store_true", help="both sides on one GPU, in bf16")
     parser.add_argument("--compile", action="store_true", help="both sides under torch.compile")
     options = parser.parse_args()
