@@ -52,7 +52,7 @@ class Measured(NamedTuple):
 
 
 def our_training(work: Work, method: str = "SFT", **arguments: Any) -> Measured:
-    model, data = _ours(work, method, **arguments)
+    model, data = attached(work, method, **arguments)
     start = _now()
     options = _trainer_options(work) | {"max_epochs": work.epochs, "limit_val_batches": 0}
     trained = fit_in_memory(model, data, 1, options)
@@ -75,7 +75,7 @@ def peer_training(work: Work, grouped: bool = False, frozen: bool = False) -> Me
 
 
 def our_test(work: Work) -> Measured:
-    model, data = _ours(work, "SFT")
+    model, data = attached(work, "SFT")
     model.load_state_dict(_as_ours(_peer(work).model.state_dict()))
     start = _now()
     results = evaluate(model, data, 1, _trainer_options(work))
@@ -100,7 +100,7 @@ def peer_test(work: Work) -> Measured:
 
 
 def our_prediction(work: Work) -> Measured:
-    model, _ = _ours(work, "SFT")
+    model, _ = attached(work, "SFT")
     model.load_state_dict(_as_ours(_peer(work).model.state_dict()))
     model, examples = on_best_device(model) if work.gpu else model, work.splits["train"]
     start = _now()
@@ -155,7 +155,7 @@ class _GroupingTrainer(Trainer):
         return list(get_length_grouped_indices(lengths, self.args.train_batch_size, mega_batch_mult=50))
 
 
-def _ours(work: Work, method: str, **arguments: Any) -> tuple[Method, DataModule]:
+def attached(work: Work, method: str, **arguments: Any) -> tuple[Method, DataModule]:
     model = METHODS.find(method)(
         backbone=work.backbone, lr=work.lr, max_length=MAX_LENGTH, selection="last", **arguments
     )
