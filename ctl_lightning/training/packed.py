@@ -120,7 +120,11 @@ def _finish(layer: _Layer, context: Tensor, states: Tensor) -> Tensor:
     merged = layer.merge(context)
     merged = merged + states if layer.merge_dropout is None else dropout(merged, layer.merge_dropout, states)
     states = layer.attention_norm(merged)
-    output = layer.contract(layer.activation(layer.expand(states)))
+    expanded = layer.expand(states)
+    # On contiguous input, GELU goes to oneDNN, which compiles and keeps a kernel for every new token count.
+    # A transposed view takes torch's own kernel, and so keeps a long prediction's memory flat.
+    activated = layer.activation(expanded) if torch.is_grad_enabled() else layer.activation(expanded.T).T
+    output = layer.contract(activated)
     return layer.output_norm(dropout(output, layer.output_dropout, states))
 
 
