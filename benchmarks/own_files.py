@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from benchmarks.cells import hardware
+from benchmarks.tables import hardware
 from ctl_lightning.cli import main as ctl_lightning
 from ctl_lightning.core.results import percent, read_results
 from ctl_lightning.core.run_folder import RunFolder

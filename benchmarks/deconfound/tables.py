@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.cells import markdown_table, mean_and_sd
-from benchmarks.deconfound.rows import REPORTED, Row
-from benchmarks.deconfound.suites import REWEIGHTED, RIVALS, ceiling_name, entry_name
+from benchmarks.deconfound.rows import DESIGNING, REPORTED, Row
+from benchmarks.deconfound.suites import DESIGNS, REWEIGHTED, RIVALS, ceiling_name, entry_name
+from benchmarks.tables import markdown_table, mean_and_sd
 from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.results import agreement_of
 from ctl_lightning.jobs.report.intervals import paired_interval
@@ -47,11 +47,11 @@ class Study:
             for seed, found in self.results(data, name).items()
         }
 
-    def shown(self, scores: Scores) -> str:
+    def shown(self, scores: Scores, signed: bool = False) -> str:
         """An asterisk marks a mean over fewer seeds than planned."""
         if not scores:
             return _MISSING
-        mean = mean_and_sd(scores.values())
+        mean = mean_and_sd(scores.values(), signed)
         return mean + "\\*" * (len(scores) < len(self.seeds))
 
     def with_id(self, row: Row, method: str) -> str:
@@ -131,6 +131,18 @@ def tuning(study: Study) -> str:
         for method, by_value in scores.items()
     ]
     return markdown_table(("method, argument", "worst-group validation accuracy of each value"), rows)
+
+
+def designs(study: Study) -> str:
+    def gain(row: Row, design: str) -> str:
+        ours, plain = (
+            {seed: found["splits"]["test"]["f1"] for seed, found in study.results(row.name, name).items()}
+            for name in (design, "SFT")
+        )
+        return study.shown({seed: ours[seed] - plain[seed] for seed in ours if seed in plain}, signed=True)
+
+    rows = [(design, *(gain(row, design) for row in DESIGNING)) for design in DESIGNS]
+    return markdown_table(("design", *(f"{row.name}, minus SFT" for row in DESIGNING)), rows)
 
 
 def time(study: Study) -> str:

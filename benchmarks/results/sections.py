@@ -1,12 +1,12 @@
 """The page's tables, each with the sentences that it supports."""
 
-from benchmarks.cells import markdown_table
 from benchmarks.results import published
 from benchmarks.results.claims import Part, claims
 from benchmarks.results.published import ID, SHIFTED, TASKS
 from benchmarks.results.scores import BySeed, Scores, mean_by_seed
 from benchmarks.results.verdicts import MISSING, mean_interval, overall, verdict
 from benchmarks.results.wording import against, estimate, score, sides
+from benchmarks.tables import markdown_table
 from ctl_lightning.core.results import split_title
 from ctl_lightning.jobs.report.intervals import CONFIDENCE, Interval
 

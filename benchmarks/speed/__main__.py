@@ -16,9 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cells import hardware, markdown_table
 from benchmarks.speed import jobs
 from benchmarks.speed.harness import Journal, median_and_range
+from benchmarks.tables import hardware, markdown_table
 from ctl_lightning import Example
 from ctl_lightning.core.console import progress
 from ctl_lightning.core.tables import read_examples

@@ -9,9 +9,9 @@ import time
 import numpy as np
 import torch
 
-from benchmarks.cells import hardware, markdown_table
 from benchmarks.speed import jobs
 from benchmarks.speed.__main__ import MODELS, splits_for
+from benchmarks.tables import hardware, markdown_table
 from ctl_lightning.core.tables import read_examples
 
 

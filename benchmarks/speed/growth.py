@@ -15,8 +15,8 @@ from typing import Any
 
 from lightning import Callback
 
-from benchmarks.cells import hardware, markdown_table
 from benchmarks.speed.harness import Journal
+from benchmarks.tables import hardware, markdown_table
 from ctl_lightning.cli import main as ctl_lightning
 from ctl_lightning.core.tables import read_examples
 

@@ -15,8 +15,8 @@ import onnxruntime
 from sklearn.metrics import f1_score
 from transformers import AutoTokenizer
 
-from benchmarks.cells import hardware, markdown_table
 from benchmarks.speed.harness import median_and_range
+from benchmarks.tables import hardware, markdown_table
 from ctl_lightning.core.tables import read_examples
 from ctl_lightning.jobs.export import INT8_MODEL, ONNX_MODEL
 

@@ -4,18 +4,21 @@ python -m benchmarks.speed.quality --reviews amazon.jsonl.gz --output runs/quali
 """
 
 import argparse
-import statistics
+import contextlib
+import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scipy import stats
-
-from benchmarks.cells import hardware, markdown_table, mean_and_sd, run_cell
+from benchmarks.tables import hardware, markdown_table, mean_and_sd
 from ctl_lightning import Example
+from ctl_lightning.cli import main as ctl_lightning
+from ctl_lightning.core.results import read_results
+from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.tables import read_examples
 from ctl_lightning.datamodules import Simulator
+from ctl_lightning.jobs.report.intervals import paired_interval
 from ctl_lightning.methods import SFT
 from ctl_lightning.shifts.quotas import cue_orders, draw_splits
 
@@ -63,10 +66,16 @@ class LengthShift(Simulator):
         }
 
 
-def paired_interval(differences: Sequence[float]) -> str:
-    mean = 100 * statistics.mean(differences)
-    margin = 100 * stats.sem(differences) * stats.t.ppf(0.975, len(differences) - 1)
-    return f"{mean:+.1f} [{mean - margin:+.1f}, {mean + margin:+.1f}]"
+def run_cell(folder: Path, fit_options: Sequence[object]) -> dict[str, Any]:
+    """The scores of one fit, by split. A finished cell is only read; its weights are not kept."""
+    run = RunFolder(folder)
+    if not run.results.exists():
+        with contextlib.redirect_stdout(io.StringIO()):
+            ctl_lightning(["fit", *map(str, fit_options), "--output", str(folder), "--resume"])
+            ctl_lightning(["test", "--ckpt_path", str(folder)])
+        run.best.unlink()
+        run.last.unlink()
+    return dict(read_results(run.results)["splits"])
 
 
 def main() -> None:
@@ -93,9 +102,10 @@ def main() -> None:
             )
             for split in ("id_90", "ood_10"):
                 ours, theirs = ([scores[split]["f1"] for scores in runs] for runs in (fast, plain))
-                gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
+                gap, low, high, _ = paired_interval(dict(enumerate(ours)), dict(enumerate(theirs)))
+                bounds = "" if low is None or high is None else f" [{100 * low:+.1f}, {100 * high:+.1f}]"
                 rows.append(
-                    [change, task, split, mean_and_sd(ours), mean_and_sd(theirs), paired_interval(gaps)]
+                    [change, task, split, mean_and_sd(ours), mean_and_sd(theirs), f"{100 * gap:+.1f}{bounds}"]
                 )
     print(f"Macro-F1 over seeds {options.seeds}. {hardware()}\n")
     print(markdown_table(["change", "cue", "split", "with", "without", "difference [95% interval]"], rows))

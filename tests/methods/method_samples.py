@@ -2,9 +2,9 @@
 
 import random
 
-import pytest
 import torch
 from lightning import Callback
+from support import fit_up_to_first_step
 
 from ctl_lightning import Example
 from ctl_lightning.runs.fit import fit_for_rules
@@ -65,9 +65,7 @@ class Cut(Callback):
 
 def prepared(model, data):
     """The model as its first step finds it, with dropout off."""
-    with pytest.raises(InterruptedError):
-        fit(model, data, Cut(0))
-    return model.eval()
+    return fit_up_to_first_step(model, data).eval()
 
 
 def own_losses(logits, labels):
