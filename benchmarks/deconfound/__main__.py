@@ -18,6 +18,7 @@ STUDIES = {
     "targets": (suites.targets, (tables.targets, tables.rivals)),
     "minilm": (suites.minilm, (tables.targets,)),
     "tuning": (suites.tuning, (tables.tuning,)),
+    "designs": (suites.designs, (tables.designs,)),
     "time": (suites.time, (tables.time,)),
 }
 

@@ -94,29 +94,30 @@ def _against_target(study: Study, row: Row) -> tuple[str, str]:
 
 
 def rivals(study: Study) -> str:
-    """Each row is over the seeds that all its methods have finished. A rival has a line for each rule."""
-    rules = {"its own": "", "reweighted": REWEIGHTED}
-    names = [rival + rule for rival in RIVALS for rule in rules.values()]
-    lines = []
-    for row in study.rows:
-        seeds = set(study.f1(row, "Deconfound")).intersection(*(study.f1(row, name) for name in names))
-        if not seeds:
-            continue
+    """Each row is over the seeds that all its methods have finished."""
+    lines = [line for row in study.rows if (line := _against_rivals(study, row))]
+    return markdown_table(("data", "seeds", "Deconfound", *RIVALS, "lead"), lines)
 
-        def mean(method: str, agreement: int = 10, row: Row = row, seeds: set[int] = seeds) -> float:
-            return 100 * statistics.mean(study.f1(row, method, agreement)[seed] for seed in seeds)
 
-        for title, rule in rules.items():
-            methods = ["Deconfound", *(rival + rule for rival in RIVALS)]
-            cells = [
-                f"{mean(m):.1f}" + ("" if row.independent is None else f" ({mean(m, 90):.1f})")
-                for m in methods
-            ]
-            lead = mean("Deconfound") - max(map(mean, methods[1:]))
-            lines.append(
-                (row.name, len(seeds), title, *cells, f"{lead:+.1f}" + ", **missed**" * (round(lead, 1) < 0))
-            )
-    return markdown_table(("data", "seeds", "rivals' rule", "Deconfound", *RIVALS, "lead"), lines)
+def _against_rivals(study: Study, row: Row) -> list[object]:
+    rules = ("", REWEIGHTED)
+    names = [rival + rule for rival in RIVALS for rule in rules]
+    seeds = set(study.f1(row, "Deconfound")).intersection(*(study.f1(row, name) for name in names))
+    if not seeds:
+        return []
+
+    def mean(method: str, agreement: int = 10) -> float:
+        return 100 * statistics.mean(study.f1(row, method, agreement)[seed] for seed in seeds)
+
+    def shown(method: str) -> str:
+        return f"{mean(method):.1f}" + ("" if row.independent is None else f" ({mean(method, 90):.1f})")
+
+    def lead(rule: str) -> str:
+        points = round(mean("Deconfound") - max(mean(rival + rule) for rival in RIVALS), 1)
+        return f"**{points:+.1f}**" if points < 0 else f"{points:+z.1f}"
+
+    cells = [" / ".join(dict.fromkeys(shown(rival + rule) for rule in rules)) for rival in RIVALS]
+    return [row.name, len(seeds), shown("Deconfound"), *cells, " / ".join(dict.fromkeys(map(lead, rules)))]
 
 
 def tuning(study: Study) -> str:
@@ -134,15 +135,16 @@ def tuning(study: Study) -> str:
 
 
 def designs(study: Study) -> str:
-    def gain(row: Row, design: str) -> str:
-        ours, plain = (
-            {seed: found["splits"]["test"]["f1"] for seed, found in study.results(row.name, name).items()}
-            for name in (design, "SFT")
-        )
-        return study.shown({seed: ours[seed] - plain[seed] for seed in ours if seed in plain}, signed=True)
+    def gain(design: str, score: str) -> str:
+        ours, plain = (study.results(DESIGNING.name, name) for name in (design, "SFT"))
+        gains = {
+            seed: ours[seed]["splits"]["test"][score] - plain[seed]["splits"]["test"][score]
+            for seed in ours.keys() & plain.keys()
+        }
+        return study.shown(gains, signed=True)
 
-    rows = [(design, *(gain(row, design) for row in DESIGNING)) for design in DESIGNS]
-    return markdown_table(("design", *(f"{row.name}, minus SFT" for row in DESIGNING)), rows)
+    rows = [(design, gain(design, "f1"), gain(design, "accuracy")) for design in DESIGNS]
+    return markdown_table(("design", "macro-F1, minus SFT's", "accuracy, minus SFT's"), rows)
 
 
 def time(study: Study) -> str:
