@@ -46,7 +46,7 @@ def claims(scores: Scores) -> dict[str, list[Part]]:
             for n in (2, 3)
         ),
     ]
-    narrowing = minus(*(scores.gain(f"amazon {size}", "CTL", SHIFTED) for size in (4000, 7000)))
+    narrowing = minus(*(scores.gain(f"amazon {size}", "CTL", SHIFTED) for size in ("80%", "140%")))
     ratio = variance_ratio(*(scores.f1("amazon", f"CTL K={k}", SHIFTED) for k in (1, 20)))
     return {
         "CTL beats SFT under shift": [beats(task, "CTL", "SFT") for task in TASKS],
@@ -57,7 +57,7 @@ def claims(scores: Scores) -> dict[str, list[Part]]:
         "Phi carries the shortcut": [below_chance(task) for task in TASKS],
         "The gain holds at each spurious level": levels,
         "The gain narrows with more data": [
-            Part("amazon: gain at 4,000 a class - gain at 7,000", mean_interval(narrowing))
+            Part("amazon: gain at 80% of the training size - gain at 140%", mean_interval(narrowing))
         ],
         "A larger K lowers the variance": [
             Part("amazon: variance at K = 1 over that at K = 20", ratio, is_ratio=True)

@@ -1,4 +1,4 @@
-# CTL with each choice of the authors' notebooks, alone and together, on the Amazon task.
+# CTL with each choice of the authors' notebooks, alone and together, on paper-small's Amazon task.
 format: 1
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
@@ -32,4 +32,9 @@ methods:
 data:
   amazon:
     class_path: SuffixShift
-    init_args: {source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2, batch_size: 32}
+    init_args:
+      source: ${data_dir}/amazon.jsonl.gz
+      min_triggers: 2
+      train_per_class: 2000
+      test_per_class: 1000
+      batch_size: 32

@@ -1,4 +1,4 @@
-# The paper's experiments on a two-layer BERT, sized for a CPU.
+# The paper's experiments on a two-layer BERT and two fifths of its training sizes, for a CPU.
 format: 1
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
@@ -20,20 +20,22 @@ methods:
 data:
   yelp:
     class_path: SuffixShift
-    init_args: {source: "${data_dir}/yelp.jsonl.gz", min_triggers: 1, batch_size: 32}
+    init_args:
+      <<: &sizes {train_per_class: 2000, test_per_class: 1000, batch_size: 32}
+      source: ${data_dir}/yelp.jsonl.gz
+      min_triggers: 1
   amazon:
     class_path: SuffixShift
-    init_args: &amazon {source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2, batch_size: 32}
+    init_args: &amazon {<<: *sizes, source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2}
   source:
     class_path: SourceShift
-    init_args: {amazon: "${data_dir}/amazon.jsonl.gz", yelp: "${data_dir}/yelp.jsonl.gz", batch_size: 32}
+    init_args: {<<: *sizes, amazon: "${data_dir}/amazon.jsonl.gz", yelp: "${data_dir}/yelp.jsonl.gz"}
   amazon level 2: {class_path: SuffixShift, init_args: {<<: *amazon, level: 2}, only: [SFT, CTL]}
   amazon level 3: {class_path: SuffixShift, init_args: {<<: *amazon, level: 3}, only: [SFT, CTL]}
-  amazon 4000: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 4000}, only: [SFT, CTL]}
-  amazon 5500: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 5500}, only: [SFT, CTL]}
-  # Not in Figure 6: Appendix C says that the gain is gone at this size.
-  amazon 7000: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 7000}, only: [SFT, CTL]}
+  amazon 80%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 1600}, only: [SFT, CTL]}
+  amazon 110%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 2200}, only: [SFT, CTL]}
+  amazon 140%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 2800}, only: [SFT, CTL]}
 sweeps:
   spurious level: {split: ood_10, data: {1: amazon, 2: amazon level 2, 3: amazon level 3}}
-  examples per class: {split: ood_10, data: {4000: amazon 4000, 5000: amazon, 5500: amazon 5500, 7000: amazon 7000}}
+  examples per class: {split: ood_10, data: {1600: amazon 80%, 2000: amazon, 2200: amazon 110%, 2800: amazon 140%}}
   K: {split: ood_10, data: amazon, methods: {1: CTL K=1, 5: CTL K=5, 20: CTL K=20}}

@@ -41,11 +41,11 @@ data:
     init_args: {amazon: fancyzhx/amazon_polarity, yelp: fancyzhx/yelp_polarity, batch_size: 128}
   amazon level 2: {class_path: SuffixShift, init_args: {<<: *amazon, level: 2}, only: [SFT, CTL]}
   amazon level 3: {class_path: SuffixShift, init_args: {<<: *amazon, level: 3}, only: [SFT, CTL]}
-  amazon 4000: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 4000}, only: [SFT, CTL]}
-  amazon 5500: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 5500}, only: [SFT, CTL]}
+  amazon 80%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 4000}, only: [SFT, CTL]}
+  amazon 110%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 5500}, only: [SFT, CTL]}
   # Not in Figure 6: Appendix C says that the gain is gone at this size.
-  amazon 7000: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 7000}, only: [SFT, CTL]}
+  amazon 140%: {class_path: SuffixShift, init_args: {<<: *amazon, train_per_class: 7000}, only: [SFT, CTL]}
 sweeps:
   spurious level: {split: ood_10, data: {1: amazon, 2: amazon level 2, 3: amazon level 3}}
-  examples per class: {split: ood_10, data: {4000: amazon 4000, 5000: amazon, 5500: amazon 5500, 7000: amazon 7000}}
+  examples per class: {split: ood_10, data: {4000: amazon 80%, 5000: amazon, 5500: amazon 110%, 7000: amazon 140%}}
   K: {split: ood_10, data: amazon, methods: {1: CTL K=1, 5: CTL K=5, 20: CTL K=20}}

@@ -1,4 +1,4 @@
-# All fourteen methods and the ceiling on the three planted shifts, sized for a CPU.
+# All fourteen methods and the ceiling on the three planted shifts, with a two-layer BERT and CTL's one-pass step.
 format: 1
 seeds: [1, 2, 3]
 baseline: SFT
@@ -9,10 +9,10 @@ methods:
   SFT: {class_path: SFT}
   SWA: {class_path: SWA}
   WISE: {class_path: WISE, init_args: {alpha: 0.5}}
-  CTL: {class_path: CTL, init_args: {as_written: true}}
-  CTLN: {class_path: CTLN, init_args: {as_written: true}}
-  CTLC: {class_path: CTLC, init_args: {as_written: true}}
-  CTLPhi: {class_path: CTLPhi, init_args: {as_written: true}}
+  CTL: {class_path: CTL}
+  CTLN: {class_path: CTLN}
+  CTLC: {class_path: CTLC}
+  CTLPhi: {class_path: CTLPhi}
   # No method is told of a cue: those that need groups take them from the audit.
   Deconfound: {class_path: Deconfound, init_args: {use_groups: false}}
   GroupDRO: {class_path: GroupDRO, init_args: {use_groups: false}}

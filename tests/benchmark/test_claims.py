@@ -78,12 +78,12 @@ def test_a_variance_ratio_without_enough_spread_cannot_be_told(a, b):
 
 def test_each_claim_is_judged_from_the_scores(tmp_path):
     sft, steps = np.array([10, 30, 20, 50, 40]), np.arange(-2, 3)  # the steps give a margin of 1.96
-    points = {(data, "SFT"): sft for data in ("yelp", "amazon", "source", "amazon 4000", "amazon 7000")} | {
+    points = {(data, "SFT"): sft for data in ("yelp", "amazon", "source", "amazon 80%", "amazon 140%")} | {
         ("yelp", "CTL"): sft + 10 + steps,
         ("amazon", "CTL"): sft + 1 + steps,
         ("source", "CTL"): sft[:1] + 3,
-        ("amazon 4000", "CTL"): sft + 2 + steps,
-        ("amazon 7000", "CTL"): sft + 8,
+        ("amazon 80%", "CTL"): sft + 2 + steps,
+        ("amazon 140%", "CTL"): sft + 8,
         ("yelp", "CTLPhi"): 20 + steps,
         ("amazon", "CTL K=1"): 40 + 1.1 * steps,
         ("amazon", "CTL K=20"): 40 + steps[[1, 4, 2, 0, 3]],
@@ -96,7 +96,7 @@ def test_each_claim_is_judged_from_the_scores(tmp_path):
         f"| source: CTL - SFT | +11.4 | +3.0 (1 of 5 seeds) | {UNTOLD} |",
         "| source: CTL - SWA | +1.8 | missing | missing |",
         "| yelp: chance (50) - CTLPhi | +30.9 | +30.0 [+28.0, +32.0] | holds |",
-        "gain at 7,000 |  | -6.0 [-8.0, -4.0] | fails: reversed |",
+        "gain at 140% |  | -6.0 [-8.0, -4.0] | fails: reversed |",
         f"| **A larger K lowers the variance** |  |  | **{UNTOLD}** |",
         "at K = 20 |  | 1.21 [",
         "| missing (*60.2*) | 30.0 ± 15.8 (*49.2*) |",
