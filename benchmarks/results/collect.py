@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from benchmarks.results.scores import SUITES
+from benchmarks.results.scores import OPTIONS, SUITES
 from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import atomic_file
+from ctl_lightning.core.files import atomic_file, remove, write_text
 from ctl_lightning.jobs.benchmark.suite import as_json, read_suite
 
 #: By suite: the report's figure that the page shows, and its place beside the page.
@@ -17,8 +17,9 @@ def collect(folder: Path, data: Path, docs: Path) -> None:
     manifest = BenchmarkFolder(folder).read_manifest()
     name = manifest["name"]
     require(name in SUITES, f"{folder} holds the suite {name!r}. The page shows only {', '.join(SUITES)}.")
+    precision = manifest["config"].get("trainer", {}).get("precision")
     require(
-        manifest["config"] == as_json(read_suite(name).given),
+        manifest["config"] == as_json(read_suite(name, precision=precision).given),
         f"{folder} was not run with {name} as it is shipped, so the page would misstate its settings. "
         f"Run `ctl-lightning benchmark --config {name}` on it: unchanged cells are kept.",
     )
@@ -30,3 +31,7 @@ def collect(folder: Path, data: Path, docs: Path) -> None:
     for source, target in copies.items():
         with atomic_file(target) as scratch:
             shutil.copyfile(source, scratch)
+    if precision:
+        write_text(data / name / OPTIONS, f"--precision {precision}\n")
+    else:
+        remove(data / name / OPTIONS)

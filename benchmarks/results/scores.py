@@ -9,6 +9,8 @@ from statistics import fmean
 import yaml
 
 SUITES = ("paper", "paper-small", "ctl-choices", "ctl-depth", "robust", "natural")
+#: Beside a suite's scores: what its command had besides the suite and the folders.
+OPTIONS = "options.txt"
 
 BySeed = dict[int, float]
 
@@ -22,7 +24,8 @@ class Scores:
         )
         self.name, self.methods, self.seeds = name, list(suite["methods"]), suite["seeds"]
         self.epochs = suite["trainer"]["max_epochs"]
-        path = data / name / "scores.csv"
+        path, options = data / name / "scores.csv", data / name / OPTIONS
+        self.options = options.read_text("utf-8").split() if options.exists() else []
         self.rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines())) if path.exists() else []
         self._f1: dict[tuple[str, str, str], BySeed] = defaultdict(dict)
         for row in self.rows:

@@ -26,8 +26,9 @@ def estimate(interval: Interval, scores: Scores, is_ratio: bool = False) -> str:
 
 def setting(scores: Scores) -> str:
     """The command, and what its rows say they were measured with."""
-    data = "" if scores.name == "paper" else " --data_dir data"
-    command = f"`ctl-lightning benchmark --config {scores.name}{data} --output runs/{scores.name}`"
+    data = [] if scores.name == "paper" else ["--data_dir data"]
+    words = [f"--config {scores.name}", *data, f"--output runs/{scores.name}", *scores.options]
+    command = f"`ctl-lightning benchmark {' '.join(words)}`"
     if not scores.rows:
         return f"{command} has no results here."
     seeds = ", ".join(sorted(scores.distinct("seed"), key=int))

@@ -15,7 +15,7 @@ def run(words: Sequence[str]) -> None:
     options = _parser().parse_args(words)
     require(options.output or options.dry_run, "No folder was chosen. Add --output, such as --output study.")
     require(options.workers >= 1, f"--workers must be 1 or more, not {options.workers}.")
-    suite = read_suite(options.config, options.data_dir)
+    suite = read_suite(options.config, options.data_dir, options.precision)
     choice = Choice.of(suite, options.methods, options.data, options.seeds, options.shard)
     if options.dry_run:
         print(list_cells(suite, choice, BenchmarkFolder(options.output) if options.output else None))
@@ -47,6 +47,7 @@ def _parser() -> Parser:
         add(f"--{name}", nargs="+", action="extend", default=[], metavar=metavar, help=f"Only these {name}.")
     add("--shard", default="1/1", metavar="I/N", help="Only part I of N, counted from 1.")
     add("--workers", type=int, default=1, metavar="N", help="Cells to run at a time (default: 1).")
+    add("--precision", metavar="NAME", help="Replaces the suite's trainer.precision, such as bf16-mixed.")
     add("--keep_weights", action="store_true", help="Keep each cell's best.ckpt, as in a run folder.")
     add("--dry_run", action="store_true", help="List the cells and their states, and write nothing.")
     return parser

@@ -106,6 +106,14 @@ def cell(out, method, seed=1):
     return out / "cells" / id
 
 
+def test_the_precision_option_gives_the_cells_of_a_suite_that_states_it(benchmark, command):
+    def listing(precision, *options):
+        trainer = {"max_epochs": 1, "precision": precision}
+        return command(*benchmark({"SFT": "SFT"}, trainer=trainer), "--dry_run", *options).out
+
+    assert listing("32-true", "--precision", "bf16-mixed") == listing("bf16-mixed") != listing("32-true")
+
+
 def test_a_cell_equals_fit_and_test_whatever_ran_before_it(benchmark, command, tmp_path, reviews):
     methods = {
         "before": {"class_path": "SWA", "trainer": {"deterministic": True}},

@@ -152,5 +152,16 @@ def test_collecting_copies_a_whole_report_or_nothing(tmp_path, capsys):
     assert "| ceiling | missing | 81.0 ± 1.0 |" in page.read_text("utf-8")
 
 
+def test_the_page_gives_the_precision_of_the_latest_collection(tmp_path):
+    folder, page = tmp_path / "run", tmp_path / "results.md"
+    write_scores(folder, {("imdb", "SFT", "revised"): [80]})
+    (folder / "summary.csv").write_text("data\n")
+    for precision, ending in (("bf16-mixed", " --precision bf16-mixed`"), (None, "`")):
+        config = read_suite("natural", precision=precision).given
+        (folder / "suite.json").write_text(json.dumps({"format": 1, "name": "natural", "config": config}))
+        main(["--data", str(tmp_path / "data"), "--page", str(page), "collect", str(folder)])
+        assert f"--output runs/natural{ending}" in page.read_text("utf-8")
+
+
 def test_the_committed_page_is_what_the_committed_scores_give():
     assert PAGE.read_text("utf-8") == render(DATA, PAGE.parent), "Run python -m benchmarks.results"

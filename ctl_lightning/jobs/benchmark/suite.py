@@ -61,8 +61,8 @@ class Suite(NamedTuple):
         return DATA_DIR in str(self.given)
 
 
-def read_suite(name: str, data_dir: str | None = None) -> Suite:
-    """The suite in a file, or the shipped one of that name."""
+def read_suite(name: str, data_dir: str | None = None, precision: str | None = None) -> Suite:
+    """The suite in a file, or the shipped one of that name. `precision` counts as written in its `trainer`."""
     path = find_suite(name)
     given = read_config(path, "`seeds:`, `methods:` and `data:`.")
     with located(path.name):
@@ -70,6 +70,8 @@ def read_suite(name: str, data_dir: str | None = None) -> Suite:
         _check_keys(given, _KEYS)
         for key in ("seeds", "methods", "data"):
             require(given.get(key), f"It has no `{key}`. A suite needs `seeds`, `methods` and `data`.")
+        if precision:
+            given["trainer"] = _mapping(given.get("trainer"), "trainer") | {"precision": precision}
         filled = _filled(given, data_dir)
         method_names, data_names = (list(_by_name(filled[key], key)) for key in ("methods", "data"))
         suite = Suite(
