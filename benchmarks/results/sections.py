@@ -73,7 +73,7 @@ def choices(scores: Scores) -> str:
 
 def depth(scores: Scores) -> str:
     rows = []
-    for task in TASKS:
+    for task in scores.distinct("data"):
         for method in _plain_first(scores.methods):
             gain = mean_interval(scores.gain(task, method, SHIFTED))
             epoch = scores.selected_epoch(task, method)

@@ -1,21 +1,21 @@
-# SFT against CTL on a twelve-layer MiniLM, under the paper's protocol. Needs a GPU.
+# SFT against CTL on a twelve-layer MiniLM, on the task with the largest published gain. Sized for a CPU.
 format: 1
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
-trainer: {max_epochs: 10}
-model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 5.0e-5}
+trainer: {max_epochs: 3}
+model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4}
 methods:
   SFT: {class_path: SFT}
   # In this order the two share one fit, since the first also computes the second's score.
-  CTL total loss: {class_path: CTL, init_args: {as_written: true, selection: val_total_loss}}
-  CTL: {class_path: CTL, init_args: {as_written: true}}
+  CTL total loss: {class_path: CTL, init_args: {selection: val_total_loss}}
+  CTL: {class_path: CTL}
 data:
-  yelp:
-    class_path: SuffixShift
-    init_args: {source: "${data_dir}/yelp.jsonl.gz", min_triggers: 1, batch_size: 128}
-  amazon:
-    class_path: SuffixShift
-    init_args: {source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2, batch_size: 128}
   source:
     class_path: SourceShift
-    init_args: {amazon: "${data_dir}/amazon.jsonl.gz", yelp: "${data_dir}/yelp.jsonl.gz", batch_size: 128}
+    init_args:
+      amazon: ${data_dir}/amazon.jsonl.gz
+      yelp: ${data_dir}/yelp.jsonl.gz
+      train_per_class: 1000
+      test_per_class: 400
+      test_correlations: [0.9, 0.1]
+      batch_size: 32

@@ -1,4 +1,4 @@
-# All fourteen methods and the ceiling on the three planted shifts, with a two-layer BERT and CTL's one-pass step.
+# All fourteen methods and the ceiling on the three planted shifts, in paper-small's setting.
 format: 1
 seeds: [1, 2, 3]
 baseline: SFT
@@ -9,10 +9,10 @@ methods:
   SFT: {class_path: SFT}
   SWA: {class_path: SWA}
   WISE: {class_path: WISE, init_args: {alpha: 0.5}}
-  CTL: {class_path: CTL}
-  CTLN: {class_path: CTLN}
-  CTLC: {class_path: CTLC}
-  CTLPhi: {class_path: CTLPhi}
+  CTL: {class_path: CTL, init_args: {as_written: true}}
+  CTLN: {class_path: CTLN, init_args: {as_written: true}}
+  CTLC: {class_path: CTLC, init_args: {as_written: true}}
+  CTLPhi: {class_path: CTLPhi, init_args: {as_written: true}}
   # No method is told of a cue: those that need groups take them from the audit.
   Deconfound: {class_path: Deconfound, init_args: {use_groups: false}}
   GroupDRO: {class_path: GroupDRO, init_args: {use_groups: false}}
@@ -25,10 +25,13 @@ methods:
 data:
   yelp:
     class_path: SuffixShift
-    init_args: {source: "${data_dir}/yelp.jsonl.gz", min_triggers: 1, batch_size: 32}
+    init_args:
+      <<: &sizes {train_per_class: 2000, test_per_class: 1000, batch_size: 32}
+      source: ${data_dir}/yelp.jsonl.gz
+      min_triggers: 1
   amazon:
     class_path: SuffixShift
-    init_args: {source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2, batch_size: 32}
+    init_args: {<<: *sizes, source: "${data_dir}/amazon.jsonl.gz", min_triggers: 2}
   source:
     class_path: SourceShift
-    init_args: {amazon: "${data_dir}/amazon.jsonl.gz", yelp: "${data_dir}/yelp.jsonl.gz", batch_size: 32}
+    init_args: {<<: *sizes, amazon: "${data_dir}/amazon.jsonl.gz", yelp: "${data_dir}/yelp.jsonl.gz"}

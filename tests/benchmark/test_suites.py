@@ -55,9 +55,10 @@ def test_paper_small_scales_every_training_size_alike():
         assert data["train_per_class"] == 0.4 * paper[pair][1][1].get("train_per_class", 5000)
 
 
-def test_the_choices_start_from_paper_smalls_cells():
-    small, choices = cells("paper-small"), cells("ctl-choices")
-    assert [pair[1] for pair, cell in choices.items() if small.get(pair) == cell] == ["SFT", "CTL"]
+@pytest.mark.parametrize(("name", "count"), [("ctl-choices", 2), ("robust", 20)])
+def test_suites_that_overlap_ask_for_the_same_cells(name, count):
+    small = cells("paper-small")
+    assert sum(small.get(pair) == cell for pair, cell in cells(name).items()) == count
 
 
 def test_robust_has_every_method():
