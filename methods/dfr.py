@@ -90,13 +90,15 @@ class DFR(ShortcutAware):
         chosen, weights = _balanced(cells[fitted], rng)
         rows = fitted[chosen]
 
-        def worst_and_mean_cell(c: float) -> tuple[float, float]:
+        def merit(c: float) -> tuple[bool, float, float]:
             head = self._fit(features[rows], labels[rows], weights, c)
-            is_right = (features[held] @ head[:, :-1].T + head[:, -1]).argmax(1) == labels[held]
+            answers = (features[held] @ head[:, :-1].T + head[:, -1]).argmax(1)
+            is_right = answers == labels[held]
             scores = [is_right[cells[held] == cell].mean() for cell in np.unique(cells[held])] or [0]
-            return min(scores), sum(scores)
+            # A tiny cell can tie all heads at 0, and then one that always gives the same answer could win.
+            return len(set(answers)) > 1, min(scores), sum(scores)
 
-        return max(_STRENGTHS, key=worst_and_mean_cell)
+        return max(_STRENGTHS, key=merit)
 
     def _fit(self, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, c: float) -> np.ndarray:
         """Classes by features, with the bias last. Each class is fitted against the rest."""

@@ -134,6 +134,15 @@ def test_dfr_balances_cells_and_a_small_one_still_counts(sizes, totals):
     assert np.bincount(cells[rows], weights) == approx(totals)
 
 
+def test_dfr_does_not_choose_a_constant_head_when_a_tiny_cell_is_always_wrong(backbone):
+    cells, labels = np.repeat([0, 1, 2], [100, 100, 2]), np.repeat([0, 1, 0], [100, 100, 2])
+    features = np.where(cells == 0, -1.0, 1.0)[:, None] + np.random.default_rng(0).normal(size=(202, 1))
+    features[-2:] = 2
+    model = prepared(DFR(backbone=backbone), Given(examples(TIED)))
+    c = model._best_strength(features, labels, cells, np.random.default_rng(0))
+    assert c > 0.01  # which would zero the weight on the half that it is chosen with
+
+
 def test_dfr_with_tiny_cells_and_a_class_that_validation_lacks(backbone, capsys):
     data = Given(examples({(0, 0): 10, (1, 1): 10, (2, 0): 10}), examples({(0, 0): 2, (0, 1): 1, (1, 1): 1}))
     with notes(True):
