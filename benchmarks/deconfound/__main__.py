@@ -16,7 +16,6 @@ from ctl_lightning.cli import main as ctl_lightning
 
 STUDIES = {
     "targets": (suites.targets, (tables.targets, tables.rivals)),
-    "rules": (suites.rules, (tables.rivals,)),
     "minilm": (suites.minilm, (tables.targets,)),
     "tuning": (suites.tuning, (tables.tuning,)),
     "designs": (suites.designs, (tables.designs,)),

@@ -44,16 +44,11 @@ def targets() -> dict[str, Any]:
     return _suite(REPORTED, [1, 2, 3], TINY, RIVALS)
 
 
-def rules() -> dict[str, Any]:
-    """The `robust` suite's tasks, at its size, with each rival under both selection rules."""
-    rows = [_resized(row, train_per_class=2000, test_per_class=1000) for row in REPORTED[:3]]
-    return _suite(rows, [1, 2, 3], TINY, RIVALS)
-
-
 def minilm() -> dict[str, Any]:
     """The task that needs both erasing and the offset, at a fifth of its size."""
     source = next(row for row in REPORTED if row.name == "source")
-    small = _resized(source, train_per_class=1000, test_per_class=400, test_correlations=[0.9, 0.1])
+    sizes = {"train_per_class": 1000, "test_per_class": 400, "test_correlations": [0.9, 0.1]}
+    small = source._replace(data=source.data | {"init_args": source.data["init_args"] | sizes})
     return _suite([small], [1], MINILM, ()) | {"trainer": {"max_epochs": 3}}
 
 
@@ -90,10 +85,6 @@ def designs() -> dict[str, Any]:
         "methods": {"SFT": {"class_path": "SFT"}, **DESIGNS},
         "data": {DESIGNING.name: DESIGNING.data},
     }
-
-
-def _resized(row: Row, **sizes: Any) -> Row:
-    return row._replace(data=row.data | {"init_args": row.data["init_args"] | sizes})
 
 
 def _suite(
