@@ -87,7 +87,8 @@ class DFR(ShortcutAware):
         order = rng.permutation(len(cells))
         order = order[np.argsort(cells[order], kind="stable")]
         fitted, held = order[::2], order[1::2]
-        chosen, weights = _balanced(cells[fitted], rng)
+        # The same cells must count as small here, or c would be chosen on a larger sample than it serves.
+        chosen, weights = _balanced(cells[fitted], rng, _SMALL_CELL // 2)
         rows = fitted[chosen]
 
         def merit(c: float) -> tuple[bool, float, float]:
@@ -116,11 +117,13 @@ class DFR(ShortcutAware):
         return head
 
 
-def _balanced(cells: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _balanced(
+    cells: np.ndarray, rng: np.random.Generator, small: int = _SMALL_CELL
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows that take equally many from each cell, and weights that make up for the small cells."""
     sizes = np.bincount(cells)
-    each = min(sizes[sizes >= _SMALL_CELL], default=_SMALL_CELL)
+    each = min(sizes[sizes >= small], default=small)
     rows = np.concatenate(
         [rng.permutation(np.flatnonzero(cells == cell))[:each] for cell in np.unique(cells)]
     )
-    return rows, np.where(sizes[cells[rows]] < _SMALL_CELL, each / _SMALL_CELL, 1.0)
+    return rows, np.where(sizes[cells[rows]] < small, each / small, 1.0)

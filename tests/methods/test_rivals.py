@@ -143,6 +143,15 @@ def test_dfr_does_not_choose_a_constant_head_when_a_tiny_cell_is_always_wrong(ba
     assert c > 0.01  # which would zero the weight on the half that it is chosen with
 
 
+@pytest.mark.parametrize("smallest", [4, 10, 12, 19, 40])
+def test_dfr_chooses_its_penalty_on_about_half_the_weight_that_it_serves(backbone, smallest):
+    cells = np.repeat([0, 1, 2], [100, 100, smallest])
+    model, totals = prepared(DFR(backbone=backbone), Given(examples(TIED))), []
+    model._fit = lambda features, labels, weights, c: totals.append(weights.sum()) or np.zeros((2, 2))
+    model._best_strength(np.ones((len(cells), 1)), cells % 2, cells, np.random.default_rng(0))
+    assert totals[0] == approx(_balanced(cells, np.random.default_rng(0))[1].sum() / 2, rel=0.1)
+
+
 def test_dfr_with_tiny_cells_and_a_class_that_validation_lacks(backbone, capsys):
     data = Given(examples({(0, 0): 10, (1, 1): 10, (2, 0): 10}), examples({(0, 0): 2, (0, 1): 1, (1, 1): 1}))
     with notes(True):
