@@ -1,6 +1,6 @@
 # SFT against CTL on a twelve-layer MiniLM, on the task with the largest published gain. Sized for a CPU.
 format: 1
-seeds: [1, 2, 3]
+seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 3}
 model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4}
