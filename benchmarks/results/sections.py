@@ -33,6 +33,22 @@ def verdict_table(scores: Scores) -> str:
     return markdown_table(["claim", "paper", "ours", "verdict"], rows)
 
 
+def context(scores: Scores) -> str:
+    def pooled(method: str, split: str = SHIFTED, over: str = "SFT") -> BySeed:
+        return mean_by_seed([scores.gain(task, method, split, over) for task in TASKS])
+
+    gains = {
+        "CTL - SFT, mean of the three tasks": pooled("CTL"),
+        "the same on the training split: how much closer CTL fits it": pooled("CTL", "train"),
+        "CTL - CTLC, mean of the three tasks: what the front-door adjustment adds": pooled(
+            "CTL", over="CTLC"
+        ),
+        **{f"source: {rival} - SFT": scores.gain("source", rival, SHIFTED) for rival in ("SWA", "WISE")},
+    }
+    rows = [(what, estimate(mean_interval(gain), scores)) for what, gain in gains.items()]
+    return markdown_table(["difference", "ours"], rows)
+
+
 def paper_tables(scores: Scores) -> str:
     def cells(task: str, method: str) -> list[str]:
         return [

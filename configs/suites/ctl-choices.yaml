@@ -27,8 +27,9 @@ methods:
   # Where the paper's text differs from the notebooks, whose choice is our default.
   CTL cls: {class_path: CTL, init_args: {as_written: true, pooling: cls}}
   CTL batch entropy: {class_path: CTL, init_args: {as_written: true, entropy: batch}}
-  # A control: what a later checkpoint gives without CTL.
+  # Controls: what a later checkpoint, and as many labelled passes as Algorithm 1 makes, give without CTL.
   SFT last epoch: {class_path: SFT, init_args: {selection: last}}
+  SFT 8 epochs: {class_path: SFT, trainer: {max_epochs: 8}}
 data:
   amazon:
     class_path: SuffixShift

@@ -94,6 +94,7 @@ def test_each_claim_is_judged_from_the_scores(tmp_path):
         "| yelp: CTL - SFT | +9.2 | +10.0 [+8.0, +12.0] | holds |",
         "| amazon: CTL - SFT | +7.1 | +1.0 [-1.0, +3.0] | fails: published effect ruled out |",
         f"| source: CTL - SFT | +11.4 | +3.0 (1 of 5 seeds) | {UNTOLD} |",
+        "| CTL - SFT, mean of the three tasks | +3.3 (1 of 5 seeds) |",  # (8 - 1 + 3) / 3
         "| source: CTL - SWA | +1.8 | missing | missing |",
         "| yelp: chance (50) - CTLPhi | +30.9 | +30.0 [+28.0, +32.0] | holds |",
         "gain at 140% |  | -6.0 [-8.0, -4.0] | fails: reversed |",
