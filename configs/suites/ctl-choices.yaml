@@ -30,6 +30,7 @@ methods:
   # Controls: what a later checkpoint, and as many labelled passes as Algorithm 1 makes, give without CTL.
   SFT last epoch: {class_path: SFT, init_args: {selection: last}}
   SFT 8 epochs: {class_path: SFT, trainer: {max_epochs: 8}}
+  SFT last of 8: {class_path: SFT, init_args: {selection: last}, trainer: {max_epochs: 8}}
 data:
   amazon:
     class_path: SuffixShift
