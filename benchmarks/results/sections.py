@@ -34,14 +34,13 @@ def verdict_table(scores: Scores) -> str:
 
 
 def context(scores: Scores) -> str:
-    def pooled(method: str, split: str = SHIFTED, over: str = "SFT") -> BySeed:
-        return mean_by_seed([scores.gain(task, method, split, over) for task in TASKS])
-
     gains = {
-        "CTL - SFT, mean of the three tasks": pooled("CTL"),
-        "the same on the training split: how much closer CTL fits it": pooled("CTL", "train"),
-        "CTL - CTLC, mean of the three tasks: what the front-door adjustment adds": pooled(
-            "CTL", over="CTLC"
+        "CTL - SFT, mean of the three tasks": _gain_over_tasks(scores, "CTL"),
+        "the same on the training split: how much closer CTL fits it": _gain_over_tasks(
+            scores, "CTL", "train"
+        ),
+        "CTL - CTLC, mean of the three tasks: what the front-door adjustment adds": _gain_over_tasks(
+            scores, "CTL", over="CTLC"
         ),
         **{f"source: {rival} - SFT": scores.gain("source", rival, SHIFTED) for rival in ("SWA", "WISE")},
     }
@@ -109,7 +108,7 @@ def depth(scores: Scores) -> str:
 def robust(scores: Scores) -> str:
     rows, gains = [], {}
     for method in scores.methods:
-        gain = mean_interval(mean_by_seed([scores.gain(task, method, SHIFTED) for task in TASKS]))
+        gain = mean_interval(_gain_over_tasks(scores, method))
         if method not in ("SFT", "ceiling"):
             gains[method] = gain
         cells = [
@@ -156,6 +155,10 @@ def natural(scores: Scores) -> str:
             f"Chance alone would put about {count * (1 - CONFIDENCE) / 2:.1f} on each side."
         )
     return f"{text}\n\n{markdown_table(['', *NATURAL, 'mean, shifted', 'mean, in distribution'], rows)}"
+
+
+def _gain_over_tasks(scores: Scores, method: str, split: str = SHIFTED, over: str = "SFT") -> BySeed:
+    return mean_by_seed([scores.gain(task, method, split, over) for task in TASKS])
 
 
 def _plain_first(methods: list[str]) -> list[str]:
