@@ -11,11 +11,11 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.deconfound import suites, tables
+from benchmarks.deconfound import rivals, suites, tables
 from ctl_lightning.cli import main as ctl_lightning
 
 STUDIES = {
-    "targets": (suites.targets, (tables.targets, tables.rivals)),
+    "targets": (suites.targets, (tables.targets, rivals.overall, rivals.by_task)),
     "minilm": (suites.minilm, (tables.targets,)),
     "tuning": (suites.tuning, (tables.tuning,)),
     "designs": (suites.designs, (tables.designs,)),

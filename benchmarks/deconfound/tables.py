@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.deconfound.rows import DESIGNING, REPORTED, Row
-from benchmarks.deconfound.suites import DESIGNS, REWEIGHTED, RIVALS, ceiling_name, entry_name
+from benchmarks.deconfound.suites import DESIGNS, ceiling_name, entry_name
 from benchmarks.tables import markdown_table, mean_and_sd
 from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.results import agreement_of
@@ -91,33 +91,6 @@ def _against_target(study: Study, row: Row) -> tuple[str, str]:
         target, share = f"{row.share:.0%} of the gap", gained.mean / whole.mean
         is_met, measured, pairs = share >= row.share, f"{share:.0%}", min(gained.n, whole.n)
     return target, (measured + ("" if is_met else ", **missed**") if pairs else _MISSING)
-
-
-def rivals(study: Study) -> str:
-    """Each row is over the seeds that all its methods have finished."""
-    lines = [line for row in study.rows if (line := _against_rivals(study, row))]
-    return markdown_table(("data", "seeds", "Deconfound", *RIVALS, "lead"), lines)
-
-
-def _against_rivals(study: Study, row: Row) -> list[object]:
-    rules = ("", REWEIGHTED)
-    names = [rival + rule for rival in RIVALS for rule in rules]
-    seeds = set(study.f1(row, "Deconfound")).intersection(*(study.f1(row, name) for name in names))
-    if not seeds:
-        return []
-
-    def mean(method: str, agreement: int = 10) -> float:
-        return 100 * statistics.mean(study.f1(row, method, agreement)[seed] for seed in seeds)
-
-    def shown(method: str) -> str:
-        return f"{mean(method):.1f}" + ("" if row.independent is None else f" ({mean(method, 90):.1f})")
-
-    def lead(rule: str) -> str:
-        points = round(mean("Deconfound") - max(mean(rival + rule) for rival in RIVALS), 1)
-        return f"**{points:+.1f}**" if points < 0 else f"{points:+z.1f}"
-
-    cells = [" / ".join(dict.fromkeys(shown(rival + rule) for rule in rules)) for rival in RIVALS]
-    return [row.name, len(seeds), shown("Deconfound"), *cells, " / ".join(dict.fromkeys(map(lead, rules)))]
 
 
 def tuning(study: Study) -> str:
