@@ -20,19 +20,17 @@ def by_task(study: Study) -> str:
 
 
 def overall(study: Study) -> str:
-    """Means over the tasks, on the seeds that every task and method has finished."""
-    seeds = _finished(study, study.rows)
-    if not seeds:
-        return "No seed has finished on every task."
+    """Means over the shifted tasks and over the clean ones, each on the seeds that all of them finished."""
     shifted = [row for row in study.rows if row.independent is not None]
     clean = [row for row in study.rows if row.independent is None]
 
     def across(rows: Sequence[Row], entry: str, agreement: int = 10) -> str:
         scores = [study.f1(row, entry, agreement) for row in rows]
-        return mean_and_sd(fmean(own[seed] for own in scores) for seed in seeds)
+        return study.shown({seed: fmean(own[seed] for own in scores) for seed in _finished(study, rows)})
 
     def ahead(rows: Sequence[Row], entry: str) -> int:
-        return sum(_is_behind(_leads(study, row, entry, seeds)) for row in rows)
+        finished = ((row, _finished(study, [row])) for row in rows)
+        return sum(_is_behind(_leads(study, row, entry, seeds)) for row, seeds in finished if seeds)
 
     def line(entry: str) -> list[object]:
         counts = [""] * 2 if entry == _OURS else [ahead(shifted, entry), ahead(clean, entry)]
@@ -42,8 +40,7 @@ def overall(study: Study) -> str:
 
     counts = (f"ahead, of {len(shifted)} shifted", f"ahead, of {len(clean)} clean")
     header = ("method", "selection rule", "cue reversed", "cue holds (ID)", "clean data", *counts)
-    note = "" if seeds == sorted(study.seeds) else f"\n\nOver {len(seeds)} of {len(study.seeds)} seeds."
-    return markdown_table(header, map(line, _ENTRIES)) + note
+    return markdown_table(header, map(line, _ENTRIES))
 
 
 def _task_line(study: Study, row: Row, seeds: list[int]) -> list[object]:
@@ -64,7 +61,8 @@ def _task_line(study: Study, row: Row, seeds: list[int]) -> list[object]:
 
 
 def _finished(study: Study, rows: Sequence[Row]) -> list[int]:
-    return sorted(set(study.seeds).intersection(*(study.f1(row, one) for row in rows for one in _ENTRIES)))
+    done = [set(study.f1(row, entry)) for row in rows for entry in _ENTRIES]
+    return sorted(set.intersection(*done)) if done else []
 
 
 def _leads(study: Study, row: Row, entry: str, seeds: list[int]) -> list[float]:

@@ -76,6 +76,4 @@ def test_a_seed_that_one_rival_has_not_finished_counts_for_no_method(tmp_path):
         ["1", "70.0 (90.0)"],
         ["2", "61.0 (90.0)"],
     ]
-    overall = rivals.overall(study)
-    assert lines(overall)[0][2] == "65.0"
-    assert overall.endswith("Over 1 of 2 seeds.")
+    assert lines(rivals.overall(study))[0][2:5] == ["65.0\\*", "90.0\\*", "81.0 ± 1.4"]
