@@ -15,7 +15,7 @@ from ctl_lightning.methods.sft import SFT
 from ctl_lightning.shortcuts import confounders, cue_model
 from ctl_lightning.shortcuts.confounders import Confounder
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
-from ctl_lightning.shortcuts.hidden_groups import hidden_groups
+from ctl_lightning.shortcuts.evidence.hidden_groups import hidden_groups
 from ctl_lightning.shortcuts.lists import read_shortcut_argument
 from ctl_lightning.shortcuts.search import Survey, search
 from ctl_lightning.training.batch import Split

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from ctl_lightning.shifts.grammar import LABELS, Sentence, sample
 from ctl_lightning.shifts.lexicon import TARGETS
-from ctl_lightning.shortcuts.informativeness import Significance, z_scores
+from ctl_lightning.shortcuts.features.informativeness import Significance, z_scores
 from ctl_lightning.shortcuts.search import search
 
 SIZE = 4000

@@ -9,15 +9,15 @@ import numpy as np
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
-from ctl_lightning.shortcuts import properties
-from ctl_lightning.shortcuts.affixes import affix_candidates
-from ctl_lightning.shortcuts.candidates import phrase_candidates
-from ctl_lightning.shortcuts.corpus import Corpus
 from ctl_lightning.shortcuts.defaults import MULTILINGUAL_BACKBONE
 from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.features import properties
+from ctl_lightning.shortcuts.features.affixes import affix_candidates
+from ctl_lightning.shortcuts.features.candidates import phrase_candidates
+from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.informativeness import Significance
+from ctl_lightning.shortcuts.features.merging import Feature, merge
 from ctl_lightning.shortcuts.finding import Finding, Kind, Side
-from ctl_lightning.shortcuts.informativeness import Significance
-from ctl_lightning.shortcuts.merging import Feature, merge
 from ctl_lightning.shortcuts.patterns import split_affix
 from ctl_lightning.shortcuts.verdicts import judge
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctl_lightning.shortcuts.affixes import stem
-from ctl_lightning.shortcuts.company import Company, companies, holders, orthonormal
-from ctl_lightning.shortcuts.corpus import Corpus
 from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.evidence.company import Company, companies, holders, orthonormal
+from ctl_lightning.shortcuts.evidence.placement import Placement, placements
+from ctl_lightning.shortcuts.features.affixes import stem
+from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.merging import Feature
 from ctl_lightning.shortcuts.finding import Verdict
-from ctl_lightning.shortcuts.merging import Feature
 from ctl_lightning.shortcuts.patterns import NUMBER, split_affix, tokenize
-from ctl_lightning.shortcuts.placement import Placement, placements
 
 NEARLY_ALWAYS = 0.8
 # Upper confidence bounds on the distance between texts with and without a feature.

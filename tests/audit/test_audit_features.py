@@ -10,7 +10,7 @@ from scipy import stats
 
 from benchmarks.audit import grammar_figure
 from ctl_lightning import Example, UserError
-from ctl_lightning.shortcuts.informativeness import Significance
+from ctl_lightning.shortcuts.features.informativeness import Significance
 from ctl_lightning.shortcuts.patterns import holds
 from ctl_lightning.shortcuts.search import search
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ctl_lightning import Example
 from ctl_lightning.shortcuts import patterns
-from ctl_lightning.shortcuts.hidden_groups import hidden_groups
+from ctl_lightning.shortcuts.evidence.hidden_groups import hidden_groups
 from ctl_lightning.shortcuts.search import search
 from ctl_lightning.training.batch import Tokens
 

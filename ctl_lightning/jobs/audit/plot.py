@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 from ctl_lightning.shortcuts.finding import Finding
-from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
 from ctl_lightning.shortcuts.search import Survey
 
 WIDTH, HEIGHT = 440, 300

@@ -11,8 +11,8 @@ from ctl_lightning.core.console import format_table
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.files import atomic_folder, check_output_folder
 from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.shortcuts.features.informativeness import ALPHA
 from ctl_lightning.shortcuts.finding import Finding
-from ctl_lightning.shortcuts.informativeness import ALPHA
 from ctl_lightning.shortcuts.lists import shortcuts_text
 from ctl_lightning.shortcuts.patterns import erase
 from ctl_lightning.shortcuts.repeats import Repeats

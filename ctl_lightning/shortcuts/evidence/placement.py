@@ -7,8 +7,8 @@ import numpy as np
 import regex
 from scipy import sparse
 
-from ctl_lightning.shortcuts.corpus import EDGE, Corpus
-from ctl_lightning.shortcuts.merging import Feature
+from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
+from ctl_lightning.shortcuts.features.merging import Feature
 from ctl_lightning.shortcuts.patterns import TOKEN, fold
 
 # HTML tags, raw or escaped; entities, whole or with the ampersand lost; addresses; backslash escapes.

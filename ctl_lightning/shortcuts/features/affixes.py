@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from ctl_lightning.shortcuts.candidates import Candidates
-from ctl_lightning.shortcuts.corpus import Corpus
 from ctl_lightning.shortcuts.encoder import Encoder
-from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
+from ctl_lightning.shortcuts.features.candidates import Candidates
+from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 
 LENGTHS = range(2, 13)
 GLUED_SHARE = 0.8

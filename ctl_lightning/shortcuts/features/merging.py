@@ -12,10 +12,10 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from ctl_lightning.shortcuts.affixes import stem
-from ctl_lightning.shortcuts.candidates import ANY_NUMBER, Candidates, without_numbers
-from ctl_lightning.shortcuts.corpus import EDGE, Corpus
-from ctl_lightning.shortcuts.informativeness import Significance
+from ctl_lightning.shortcuts.features.affixes import stem
+from ctl_lightning.shortcuts.features.candidates import ANY_NUMBER, Candidates, without_numbers
+from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
+from ctl_lightning.shortcuts.features.informativeness import Significance
 from ctl_lightning.shortcuts.patterns import NUMBER, TOKEN, fold, phrase_name, split_affix
 
 SAME_NEIGHBOUR, USUAL_NEIGHBOUR = 0.95, 0.8

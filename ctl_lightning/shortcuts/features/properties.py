@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctl_lightning.shortcuts.corpus import Corpus
+from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS, Significance
 from ctl_lightning.shortcuts.finding import Kind, Side
-from ctl_lightning.shortcuts.informativeness import MIN_TEXTS, Significance
 from ctl_lightning.shortcuts.verdicts import DOMINANT, Judgement
 
 CUTS = (0.1, 0.25, 0.5, 0.75, 0.9)

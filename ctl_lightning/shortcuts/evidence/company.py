@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ctl_lightning.shortcuts.corpus import Corpus
 from ctl_lightning.shortcuts.encoder import Encoder
-from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
-from ctl_lightning.shortcuts.merging import Feature
+from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
+from ctl_lightning.shortcuts.features.merging import Feature
 from ctl_lightning.shortcuts.patterns import NUMBER, literal
 
 WORDS = 3000

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ctl_lightning.shortcuts.corpus import EDGE, Corpus
-from ctl_lightning.shortcuts.informativeness import MIN_TEXTS
+from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
+from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 
 LONGEST_SEED = 3  # Longer phrases grow out of these when their parts are merged.
 ANY_NUMBER = -1

@@ -1,0 +1,1 @@
+"""Whether Deconfound, told nothing, leaves real data alone and still removes planted cues."""

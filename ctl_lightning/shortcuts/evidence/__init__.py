@@ -1,0 +1,1 @@
+"""Measurements of a feature, one a file. They decide nothing: the rules do."""

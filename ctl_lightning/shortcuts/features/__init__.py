@@ -1,0 +1,1 @@
+"""What may be a cue: the words, phrases, affixes and properties that predict a label."""
