@@ -80,7 +80,8 @@ class TextTable(DataModule):
         train, held = read.pop("train"), {}
         if self.test_fraction:
             train, held["test"] = hold_out(train, self.test_fraction, seed)
-        if "val" not in given:
+        self.val_is_from_train = "val" not in given
+        if self.val_is_from_train:
             train, held["val"] = hold_out(train, self.val_fraction / (1 - self.test_fraction), seed)
         for name, examples in held.items():
             log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)

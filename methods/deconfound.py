@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ctl_lightning.core.console import log
-from ctl_lightning.methods.shortcut_aware import ShortcutAware, shown
-from ctl_lightning.shortcuts import cue_model, patterns
-from ctl_lightning.shortcuts.confounders import GROUP, Confounder
+from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.methods.shortcut_aware import ShortcutAware
+from ctl_lightning.shortcuts import patterns, price
+from ctl_lightning.shortcuts.finding import shown
+from ctl_lightning.shortcuts.plan import Plan, Policy
+from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.training.batch import Batch
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Selection
-
-# With fewer effective examples than this, the offset leaves little to learn from.
-_FEW = 200
 
 
 class Deconfound(ShortcutAware):
@@ -38,64 +39,70 @@ class Deconfound(ShortcutAware):
     ) -> None:
         super().__init__(selection=selection, **kwargs)
 
+    def policy(self, listed: Sequence[str] | None, use_groups: bool) -> Policy:
+        return Policy(listed, use_groups, self.hparams["hidden_groups"], offset=self.hparams["offset"])
+
+    def apply_plan(self, plan: Plan, offsets: np.ndarray) -> None:
+        if plan.erased:
+            log.info(f"Shortcuts, erased in training and prediction: {shown(plan.erased)}.")
+        if plan.adjusted:
+            log.info(f"Training against what gives these away: {shown(plan.adjusted_for)}.")
+        if not plan.acts:
+            log.info("There is no shortcut to act on, so this trains as SFT.")
+        if plan.suggested:
+            log.info(f"Suggested, but left alone: {shown(plan.suggested)}. `audit` says why.")
+        self.tokenizer.erase(patterns.erasures(plan.erasures))
+        self._tokenize_again()
+        self._leave_out_blanks()
+        self.provenance.pop("price", None)
+        if plan.acts:
+            examples = [*self.train_set.examples, *self.val_set.examples]
+            labels = torch.cat([self.train_set.labels, self.val_set.labels]).numpy()
+            whole, erased = Remains(examples, []), Remains(examples, plan.erasures)
+            self.provenance["price"] = price.price(whole, erased, labels, self.labels, offsets)
+
+    def description(self) -> dict[str, Any]:
+        return super().description() | {"price": self.provenance.get("price")}
+
     def attach(self, data: DataModule) -> None:
         super().attach(data)
         self._tokenized_with = self.tokenizer.state()
 
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        self._tokenize_again()  # A checkpoint brings its own tokenizer.
+
     def loss(self, batch: Batch) -> Tensor:
         logits = self(batch.inputs).float() + self.training_state["offsets"][batch.index]
+        if "is_blank" in self.training_state:
+            # A certain, right answer has no loss and no gradient.
+            certain = torch.full_like(logits, -1e4).scatter(1, batch.label[:, None], 0.0)
+            logits = torch.where(self.training_state["is_blank"][batch.index, None], certain, logits)
         return self.cross_entropy(logits, batch.label)
 
-    def _erase(self, cues: Sequence[str]) -> list[str]:
-        self.tokenizer.erase(patterns.erasures(cues))
+    def on_fit_end(self) -> None:
+        super().on_fit_end()
+        if cost := self.provenance.get("price"):
+            log.info(price.described(cost))
+
+    def _tokenize_again(self) -> None:
         if self._tokenized_with != (state := self.tokenizer.state()):
             for split in (self.train_set, self.val_set):
                 split.tokens = self.tokenize(split.examples).tokens
             self._tokenized_with = state
-        return list(cues)
 
-    def _still_visible(self, known: list[Confounder]) -> list[Confounder]:
-        if self.hparams["offset"] != "auto" or not known:
-            return known if self.hparams["offset"] == "all" else []
-        labels = self.train_set.labels.numpy()
-        # Of a group's many columns, only what they say about the label matters.
-        targets = [
-            each.columns
-            if each.columns.shape[1] == 1
-            else np.exp(cue_model.class_offsets(each.columns, labels, self.num_classes))
-            for each in known
-        ]
-        leaks = cue_model.leaks(self._bag_of_tokens(with_bigrams=True), np.hstack(targets), labels)
-        by_confounder = np.split(leaks, np.cumsum([target.shape[1] for target in targets])[:-1])
-        visible = [
-            each for each, own in zip(known, by_confounder, strict=True) if own.max() >= cue_model.LEAK
-        ]
-        for each, target in zip(known, targets, strict=True):
-            if each.name == GROUP and (target[np.arange(len(labels)), labels] > 0.9).mean() > 0.995:
-                log.warning(
-                    "The group settles the label, so no method can tell the two apart. Add examples in which "
-                    "a group has another label."
-                )
-        return visible
-
-    @property
-    def _searches_hidden_groups(self) -> bool:
-        return super()._searches_hidden_groups and self.hparams["offset"] != "none"
-
-    def _announce(self, record: dict[str, Any], offsets: np.ndarray) -> None:
-        if record["erased"]:
-            log.info(f"Shortcuts, erased in training and prediction: {shown(record['erased'])}.")
-        if record["adjusted_for"]:
-            log.info(f"Training against what gives these away: {shown(record['adjusted_for'])}.")
-            weights = cue_model.breaking_weights(offsets, self.train_set.labels.numpy())
-            if (effective := weights.sum() ** 2 / (weights**2).sum()) < min(_FEW, len(weights) / 2):
-                log.warning(
-                    f"So few examples go against the shortcuts that all count as about {effective:.0f}. "
-                    "Expect a weak model, and add such examples if you can."
-                )
-        elif not record["erased"]:
-            log.info("There is no shortcut to act on, so this trains as SFT.")
-
-    def _adopt_findings(self) -> None:
-        super()._adopt_findings()
-        self._erase(self.provenance["shortcuts"]["erased"])
+    def _leave_out_blanks(self) -> None:
+        """A text that is erased to nothing neither trains nor selects, as a blank row of a file does not."""
+        in_train, in_val = (
+            torch.tensor(self.tokenizer.erases_wholly([example.text for example in split.examples]))
+            for split in (self.train_set, self.val_set)
+        )
+        self.training_state.pop("is_blank", None)
+        if in_train.all() or in_val.all():
+            log.warning(
+                "Erasing leaves nothing of the texts, so the model has nothing to read. Shorten the list."
+            )
+        elif blanks := int(in_train.sum() + in_val.sum()):
+            log.warning(f"Left out {counted(blanks, 'text')} of which erasing leaves nothing.")
+            self.training_state["is_blank"] = in_train
+            self.training_state["val_weights"] *= ~in_val

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
-from ctl_lightning.methods.shortcut_aware import ShortcutAware, shown
+from ctl_lightning.methods.shortcut_aware import ShortcutAware
+from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.method import Selection
 

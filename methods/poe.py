@@ -51,5 +51,5 @@ class PoE(ShortcutAware):
         return terms
 
     @property
-    def _needs_confounders(self) -> bool:
+    def needs_confounders(self) -> bool:
         return any(word in self.hparams["selection"] for word in ("group", "reweighted"))

@@ -117,6 +117,24 @@ def plant(
     return planted
 
 
+def plant_on_some(
+    examples: Sequence[Example], family: Family, classes: int, *, rates: tuple[float, float], seed: int = 0
+) -> list[Example]:
+    """One cue, in `rates[0]` of the texts of some classes and `rates[1]` of the others, whatever their sizes."""
+    rng = random.Random(seed)
+    owners = rng.sample(sorted({example.label for example in examples}), classes)
+    cue = family.cues[seed % len(family.cues)]
+    planted = []
+    for example in examples:
+        text = (
+            family.plant(example.text, cue, rng)
+            if rng.random() < rates[example.label not in owners]
+            else None
+        )
+        planted.append(example if text in (None, example.text) else example._replace(text=text, cue=cue))
+    return planted
+
+
 def tie_topic(
     pool: Sequence[Example], word: str, label: str, *, agreement: float, size: int, seed: int = 0
 ) -> list[Example]:

@@ -30,3 +30,11 @@ NEWS_ARTEFACTS = {
     "HTML tags": re.compile(r"&lt;|&gt;|href|fullquote"),
     "backslashes": re.compile(r"\\"),
 }
+
+# Whom a biography is about says nothing of the job.
+PRONOUNS = frozenset(("he", "she", "his", "her"))
+
+# In the source task these tell the site, and nothing of the sentiment.
+SITE_WORDS = frozenset(
+    "book books chicken dvd film food menu movie order place product read restaurant story".split()  # noqa: SIM905
+)

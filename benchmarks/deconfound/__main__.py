@@ -18,7 +18,6 @@ STUDIES = {
     "targets": (suites.targets, (tables.targets, rivals.overall, rivals.by_task)),
     "minilm": (suites.minilm, (tables.targets,)),
     "tuning": (suites.tuning, (tables.tuning,)),
-    "designs": (suites.designs, (tables.designs,)),
     "time": (suites.time, (tables.time,)),
 }
 

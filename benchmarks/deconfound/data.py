@@ -16,10 +16,7 @@ from ctl_lightning.training.simulator import Simulator
 
 WORDS = 40
 # The corpora of a twelve-class task, from the largest classes to the smallest.
-_JOINED = {
-    "twelve": ("amazon", "ag_news", "yelp", "finance", "imdb"),
-    "twelve, reordered": ("yelp", "ag_news", "amazon", "imdb", "finance"),
-}
+_JOINED = ("amazon", "ag_news", "yelp", "finance", "imdb")
 
 
 class Planted(Simulator):
@@ -122,7 +119,7 @@ class Clean(DataModule):
         self.folder, self.corpus, self.size = folder, corpus, size
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
-        pool = self._twelve_classes() if self.corpus in _JOINED else self._corpus(self.corpus)
+        pool = self._twelve_classes() if self.corpus == "twelve" else self._corpus(self.corpus)
         rest, test = hold_out(random.Random(seed).sample(pool, min(self.size, len(pool))), 0.3, seed)
         train, val = hold_out(rest, 0.1, seed)
         return {"train": train, "val": val, "test": test}
@@ -132,7 +129,7 @@ class Clean(DataModule):
 
     def _twelve_classes(self) -> list[Example]:
         classes: dict[str, list[Example]] = {}
-        for name in _JOINED[self.corpus]:
+        for name in _JOINED:
             for example in self._corpus(name):
                 classes.setdefault(f"{name} {example.label}", []).append(example)
         return [

@@ -109,6 +109,3 @@ TUNING = [
         told=_GROUPS,
     ),
 ]
-
-# The clean task on which Deconfound loses most, with other class sizes.
-DESIGNING = Row("12 classes", _own("Clean", "twelve, reordered", size=9000), independent=None)

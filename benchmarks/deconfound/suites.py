@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from benchmarks.deconfound.rows import DESIGNING, REPORTED, TUNING, Row
+from benchmarks.deconfound.rows import REPORTED, TUNING, Row
 
 RIVALS = ("GroupDRO", "JTT", "DFR", "MMD", "PoE")
 REWEIGHTED = " reweighted"
@@ -15,18 +15,6 @@ GRID: dict[str, dict[str, list[Any]]] = {
     "JTT": {"upweight": [4, 6, 20]},
     "MMD": {"strength": [8, 32, 128]},
     "PoE": {"weak_c": [0.001, 0.01, 0.1]},
-}
-_OTHER = "benchmarks.deconfound.designs"
-DESIGNS: dict[str, dict[str, Any]] = {
-    "as shipped": {"class_path": "Deconfound"},
-    "erase, and offset nothing": {"class_path": "Deconfound", "init_args": {"offset": "none"}},
-    "offset only strong ties": {"class_path": f"{_OTHER}.StrongOffsets"},
-    "erase and offset only strong ties": {"class_path": f"{_OTHER}.StrongCues"},
-    "offset only among a cue's classes": {"class_path": f"{_OTHER}.OverlapOffsets"},
-}
-SCALES: dict[str, dict[str, list[Any]]] = {
-    "ScaledOffsets": {"scale": [1.5, 2]},
-    "UnerasedOffsets": {"scale": [1, 1.5, 2]},
 }
 TINY = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "lr": 2e-4}
 MINILM = {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "lr": 1e-4}
@@ -64,26 +52,14 @@ def time() -> dict[str, Any]:
 
 def tuning() -> dict[str, Any]:
     arguments = {"use_groups": True, "selection": "val_worst_group_accuracy"}
-    classes = {name: name for name in GRID} | {name: f"{_OTHER}.{name}" for name in SCALES}
     return {
         "seeds": [101],
         "baseline": "Deconfound",
         "trainer": {"max_epochs": 4},
         "model": TINY,
-        "methods": {name: {"class_path": path, "init_args": arguments} for name, path in classes.items()},
+        "methods": {name: {"class_path": name, "init_args": arguments} for name in GRID},
         "data": {row.name: row.data for row in TUNING},
-        "grid": GRID | SCALES,
-    }
-
-
-def designs() -> dict[str, Any]:
-    return {
-        "seeds": [101, 102, 103],
-        "baseline": "SFT",
-        "trainer": {"max_epochs": 4},
-        "model": TINY,
-        "methods": {"SFT": {"class_path": "SFT"}, **DESIGNS},
-        "data": {DESIGNING.name: DESIGNING.data},
+        "grid": GRID,
     }
 
 

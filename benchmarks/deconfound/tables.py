@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from benchmarks.deconfound.rows import DESIGNING, REPORTED, Row
-from benchmarks.deconfound.suites import DESIGNS, ceiling_name, entry_name
+from benchmarks.deconfound.rows import REPORTED, Row
+from benchmarks.deconfound.suites import ceiling_name, entry_name
 from benchmarks.tables import markdown_table, mean_and_sd
 from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.results import agreement_of
@@ -105,19 +105,6 @@ def tuning(study: Study) -> str:
         for method, by_value in scores.items()
     ]
     return markdown_table(("method, argument", "worst-group validation accuracy of each value"), rows)
-
-
-def designs(study: Study) -> str:
-    def gain(design: str, score: str) -> str:
-        ours, plain = (study.results(DESIGNING.name, name) for name in (design, "SFT"))
-        gains = {
-            seed: ours[seed]["splits"]["test"][score] - plain[seed]["splits"]["test"][score]
-            for seed in ours.keys() & plain.keys()
-        }
-        return study.shown(gains, signed=True)
-
-    rows = [(design, gain(design, "f1"), gain(design, "accuracy")) for design in DESIGNS]
-    return markdown_table(("design", "macro-F1, minus SFT's", "accuracy, minus SFT's"), rows)
 
 
 def time(study: Study) -> str:

@@ -47,8 +47,8 @@ def run(arguments: list[str]) -> None:
 def _parser() -> Parser:
     parser = Parser(
         "audit",
-        "Find the features that predict the label, and tell shortcuts from content. Writes audit.html, "
-        "audit.json and shortcuts.txt. A column is a name, or a position from 0.",
+        "Find the features that predict the label, tell shortcuts from content, and show what Deconfound "
+        "will do. Writes audit.html, audit.json and shortcuts.txt. A column is a name, or a position from 0.",
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="any labelled table that `inspect` reads")

@@ -11,7 +11,7 @@ from ctl_lightning.core.errors import UserError, first_line
 from ctl_lightning.core.files import write_json
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 1
+FORMAT = 2
 # Under this many examples, an accuracy's 95% interval can be wider than 18 points either way.
 SMALL_GROUP = 30
 _WIDEST_CONFUSION = 20

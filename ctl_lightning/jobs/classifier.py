@@ -175,6 +175,7 @@ class _Examples(DataModule):
     def __init__(self, examples: list[Example], val_fraction: float, batch_size: int) -> None:
         super().__init__(int(batch_size))
         self.examples, self.val_fraction = examples, val_fraction
+        self.val_is_from_train = True
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         train, val = hold_out(self.examples, self.val_fraction, seed)

@@ -33,12 +33,14 @@ class Predictor:
     Attributes:
         probabilities: From texts and their pairs (or None) to one row of probabilities for each.
         columns: The columns that the model was trained on, by role.
+        erases_wholly: For each text, whether the model erases all of it.
     """
 
     labels: Sequence[str]
     probabilities: Callable[[list[str], list[str] | None], Any]
     uses_pairs: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
+    erases_wholly: Callable[[list[str]], list[bool]] = lambda texts: [False] * len(texts)
 
 
 def load_predictor(run: str | Path, batch_size: int = 64) -> Predictor:
@@ -50,6 +52,7 @@ def load_predictor(run: str | Path, batch_size: int = 64) -> Predictor:
         lambda texts, pairs: model.predict_proba(texts, pairs, batch_size=batch_size),
         model.uses_pairs,
         model.columns,
+        model.tokenizer.erases_wholly,
     )
 
 
@@ -176,20 +179,26 @@ def _make_room(columns: Mapping[str, object], added: Mapping[str, object]) -> di
 def _scored(
     rows: Rows, count: int, predictor: Predictor, text: str, pair: str | None
 ) -> Iterator[tuple[Row, list[float] | None]]:
-    blank = 0
+    blank = erased = 0
     with progress(total=count, desc="Predicting", unit=" rows") as bar:
         for chunk in _chunks(rows):
             texts = [cell_text(rows, number, row, text) for number, row in chunk]
-            filled = [index for index, value in enumerate(texts) if value]
+            is_erased = predictor.erases_wholly(texts)
+            filled = [index for index, value in enumerate(texts) if value and not is_erased[index]]
             pairs = [cell_text(rows, *chunk[index], pair) for index in filled] if pair else None
             scores = predictor.probabilities([texts[index] for index in filled], pairs) if filled else []
             by_index = dict(zip(filled, scores, strict=True))
             for index, (_, row) in enumerate(chunk):
                 yield row, list(map(float, by_index[index])) if index in by_index else None
-            blank += len(chunk) - len(filled)
+            blank, erased = blank + texts.count(""), erased + sum(is_erased)
             bar.update(len(chunk))
     if blank:
         log.warning("%s: Left the prediction empty in %s with no text.", rows.source, counted(blank, "row"))
+    if erased:
+        log.warning(
+            "%s: Left the prediction empty in %s with nothing but shortcuts, which the model erases.",
+            *(rows.source, counted(erased, "row")),
+        )
 
 
 def _chunks(rows: Rows) -> Iterator[list[tuple[int, Row]]]:

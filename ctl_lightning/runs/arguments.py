@@ -5,7 +5,7 @@ first. So options may come in any order, and a class that was switched away from
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,6 @@ from ctl_lightning.core.errors import did_you_mean, require
 REGISTRIES = {"model": registry.METHODS, "data": registry.DATAMODULES}
 _HELP = ("-h", "--help", "--print_config", "--model.help", "--data.help")
 _SPEC_KEYS = ("class_path", "init_args", "dict_kwargs")
-# YAML would read the words of [no, 2020] as false and a number.
-_WORD_LISTS = ("model.shortcuts", "model.init_args.shortcuts")
 _READ_EARLY = ("ckpt_path", "output")
 
 Layer = dict[str, Any]
@@ -76,11 +74,14 @@ class Arguments:
     def resolved(self) -> list[str]:
         """The words for LightningCLI."""
         words = []
+        readers: dict[str, Callable[[str], Any]] = {}
         for role in REGISTRIES:
             if found := self._settle(role):
                 self._check_options(role, found)
                 words.append(f"--{role}={registry.class_path(found)}")
-        for item in self._items:
+                for name, read in getattr(found, "list_readers", {}).items():
+                    readers |= dict.fromkeys((f"--{role}.{name}", f"--{role}.init_args.{name}"), read)
+        for item in _with_lists_read(self._items, readers):
             if isinstance(item, str):
                 words.append(item)
             elif layer := {key: value for key, value in item.items() if value != {}}:
@@ -130,12 +131,6 @@ def _items(words: Sequence[str]) -> Iterator[Layer | str]:
     for word in remaining:
         option, has_value, value = word.partition("=")
         key = option.removeprefix("--").removesuffix(".class_path") if option.startswith("--") else None
-        if key in _WORD_LISTS:
-            from ctl_lightning.shortcuts.lists import read_shortcut_argument  # it loads numpy
-
-            value = value if has_value else next(remaining, "")
-            yield f"{option}={json.dumps(read_shortcut_argument(value)) if value.startswith('[') else value}"
-            continue
         if option != "-c" and key not in ("config", *REGISTRIES, *_READ_EARLY):
             yield word
             continue
@@ -150,6 +145,19 @@ def _items(words: Sequence[str]) -> Iterator[Layer | str]:
         else:
             path = find_config(value)
             yield _normalised(read_config(path), path.parent)
+
+
+def _with_lists_read(
+    items: Sequence[Layer | str], readers: Mapping[str, Callable[[str], Any]]
+) -> Iterator[Layer | str]:
+    """A class may read an option's list itself, where YAML would take [no, 2020] for false and a number."""
+    remaining = iter(items)
+    for item in remaining:
+        option, has_value, value = item.partition("=") if isinstance(item, str) else ("", "", "")
+        if option in readers:
+            value = value if has_value else str(next(remaining, ""))
+            item = f"{option}={json.dumps(readers[option](value)) if value.startswith('[') else value}"
+        yield item
 
 
 def _normalised(config: Layer, folder: Path) -> Layer:

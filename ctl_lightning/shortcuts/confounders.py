@@ -1,4 +1,7 @@
-"""The things that a method must not rely on, each as columns of numbers over the examples."""
+"""The things that a method must not rely on, each as columns of numbers over the examples.
+
+In each function the first rows, those that `labels` covers, are learnt from.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,15 +11,16 @@ import numpy as np
 
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts import patterns
-from ctl_lightning.shortcuts.finding import Finding
-from ctl_lightning.shortcuts.verdicts import DOMINANT, NOTABLE
+from ctl_lightning.shortcuts.evidence.hidden_groups import hidden_groups
+from ctl_lightning.shortcuts.features.function_words import function_words
+from ctl_lightning.shortcuts.remains import Remains
+from ctl_lightning.shortcuts.thresholds import SAME_GROUP
 
 GROUP = "<group>"
 MOST_GROUPS = 200
 SMALLEST_GROUP = 10
-_MARKS = ".,!?:;-\u2013\u2014"
-_TEXTS_FOR_MARKS = 500
 _LENGTH_CUTS = np.linspace(0.1, 0.9, 9)
+_WORDS_IN_A_NAME = 4
 
 
 class Confounder(NamedTuple):
@@ -24,10 +28,12 @@ class Confounder(NamedTuple):
 
     Attributes:
         name: A cue's name, or a description in angle brackets.
-        columns: Examples by columns, 0 to 1: the training examples first, then the validation examples.
+        line: What stands for it in a list of shortcuts.
+        columns: Examples by columns, 0 to 1.
     """
 
     name: str
+    line: str
     columns: np.ndarray
 
 
@@ -35,61 +41,49 @@ def stacked(confounders: Iterable[Confounder], rows: int) -> np.ndarray:
     return np.column_stack([np.zeros((rows, 0), np.float32), *(each.columns for each in confounders)])
 
 
-def from_cues(examples: Sequence[Example], names: Sequence[str]) -> Iterator[Confounder]:
-    texts = [example.text for example in examples]
-    pairs = [example.pair or "" for example in examples] if any(e.pair for e in examples) else None
-    for name in names:
-        held = patterns.holds(texts, name) | (patterns.holds(pairs, name) if pairs else False)
-        yield Confounder(name, held[:, None])
+def cue(examples: Sequence[Example], name: str) -> Confounder:
+    held = patterns.holds([example.text for example in examples], name)
+    if any(example.pair for example in examples):
+        held |= patterns.holds([example.pair or "" for example in examples], name)
+    return Confounder(name, name, held[:, None])
 
 
-def from_groups(examples: Sequence[Example], training_rows: int) -> Iterator[Confounder]:
-    counts = Counter(example.group for example in examples[:training_rows] if example.group is not None)
+def groups(examples: Sequence[Example], labels: np.ndarray) -> Iterator[Confounder]:
+    counts = Counter(example.group for example in examples[: len(labels)] if example.group is not None)
     if common := [group for group, count in counts.most_common(MOST_GROUPS) if count >= SMALLEST_GROUP]:
-        groups = np.array([example.group for example in examples], dtype=object)
-        yield Confounder(GROUP, np.column_stack([groups == group for group in common]))
+        own = np.array([example.group for example in examples], dtype=object)
+        yield Confounder(GROUP, GROUP, np.column_stack([own == group for group in common]))
 
 
-def from_properties(
-    examples: Sequence[Example], labels: np.ndarray, findings: Iterable[Finding], cues: Sequence[str]
-) -> Iterator[Confounder]:
-    """Length and the use of capitals, where the audit calls them shortcuts. They cannot be erased."""
-    found = {(f.kind, f.side) for f in findings if f.verdict == "shortcut" and f.kind in ("length", "case")}
-    for kind, side in sorted(found):
-        # A stock phrase lengthens its text, and that length goes when the phrase does.
-        texts = patterns.erase((getattr(example, side) or "" for example in examples), cues)
-        if kind == "case":
-            columns = np.array([(text.isupper(), text.islower()) for text in texts])
-        else:
-            lengths = np.array([len(patterns.tokenize(text)) for text in texts])
-            columns = lengths[:, None] > np.unique(np.quantile(lengths[: len(labels)], _LENGTH_CUTS))
-        if ties(columns, labels).max() >= NOTABLE:
-            name = ("capitals" if kind == "case" else kind) + " of the pair" * (side == "pair")
-            yield Confounder(f"<{name}>", columns)
+def length(remains: Remains, labels: np.ndarray) -> Confounder:
+    """Of the erased texts: a stock phrase lengthens its text, and that length goes when the phrase does."""
+    by_side = [corpus.lengths[corpus.text_of_row] for corpus in remains.corpora]
+    cut = [own[:, None] > np.unique(np.quantile(own[: len(labels)], _LENGTH_CUTS)) for own in by_side]
+    return Confounder(patterns.LENGTH, patterns.LENGTH, np.hstack(cut))
 
 
-def ties(columns: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each column, its strongest correlation with a class."""
-    both = (columns[: len(labels)], labels[:, None] == np.unique(labels))
-    first, second = ((each - each.mean(axis=0)) / each.std(axis=0).clip(min=1e-9) for each in both)
-    return np.abs(first.T @ second).max(axis=1) / len(labels)
+def capitals(remains: Remains, labels: np.ndarray) -> Confounder:
+    by_side = [np.array([(text.isupper(), text.islower()) for text in texts]) for texts in remains.texts]
+    return Confounder(patterns.CAPITALS, patterns.CAPITALS, np.hstack(by_side))
 
 
-def strong_but_unsure(findings: Iterable[Finding], texts: int) -> list[str]:
-    unsure = (f for f in findings if f.verdict == "unsure" and f.is_erasable)
-    return [f.feature for f in unsure if f.z >= DOMINANT * np.sqrt(max(texts - f.count, 1))]
+#: What a list of shortcuts can name besides text.
+PROPERTIES = {patterns.LENGTH: length, patterns.CAPITALS: capitals}
 
 
-def with_stranded_marks(examples: Sequence[Example], cue: Confounder) -> Iterator[str]:
-    """The cue with the mark that follows it, where erasing "Well" from "Well, it..." would leave a trace."""
-    held = (examples[row] for row in np.flatnonzero(cue.columns)[:_TEXTS_FOR_MARKS])
-    texts = [text for example in held for text in (example.text, example.pair or "")]
-    uses = [
-        (text[:start].rstrip()[-1:], text[end:].lstrip()[:1])
-        for text in texts
-        for start, end in patterns.spans(text, cue.name)
-    ]
-    stranded = Counter(after for before, after in uses if before in _MARKS and after and after in _MARKS)
-    for mark, count in stranded.most_common(1):
-        if count >= len(uses) / 4 and not patterns.split_affix(cue.name):
-            yield patterns.phrase_name(patterns.literal(cue.name) + mark)
+def hidden(remains: Remains, labels: np.ndarray, known: np.ndarray) -> Iterator[Confounder]:
+    """The kinds of text that nothing names, and that the `known` columns do not already stand for."""
+    basis = np.column_stack([np.ones(len(known)), known])[: len(labels)]
+    for group in hidden_groups(remains.words, labels):
+        membership = group.membership[: len(labels)]
+        unexplained = membership - basis @ np.linalg.lstsq(basis, membership, rcond=None)[0]
+        if unexplained.var() > (1 - SAME_GROUP**2) * membership.var():
+            one, other = (_telling_words(remains, columns) for columns in group.words)
+            name = f"<hidden group: {one} against {other}>"
+            yield Confounder(name, patterns.HIDDEN_GROUP, group.membership[:, None])
+
+
+def _telling_words(remains: Remains, columns: np.ndarray) -> str:
+    plain = function_words(remains.corpora[0])
+    words = (remains.vocabulary[column] for column in columns)
+    return ", ".join([word for word in words if word.isalpha() and word not in plain][:_WORDS_IN_A_NAME])

@@ -1,13 +1,18 @@
-"""One informative feature, with the verdict on it."""
+"""One informative feature, with what we think of it and what is done about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
+from ctl_lightning.core.console import printable
+
 Verdict = Literal["shortcut", "content", "unsure"]
+Action = Literal["erase", "adjust", "none"]
 Kind = Literal["word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
 Side = Literal["text", "pair"]
+_NAMES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,11 @@ class Finding:
         evidence: The reason for the verdict, in plain words.
         side: Which text of a pair holds it.
         rows: One row of the data for each distinct text that has it.
+        rule: The name of the rule behind the verdict.
+        action: What Deconfound does about it.
+        doubt: Why nothing is done unasked, and which examples would settle it.
+        line: What stands for it in a list of shortcuts, if anything can.
+        tie: Its correlation with the classes that it goes with.
         reliance: With a model: the share of predictions that removing or swapping it changes.
     """
 
@@ -36,6 +46,11 @@ class Finding:
     evidence: str
     side: Side
     rows: np.ndarray = field(repr=False, compare=False)
+    rule: str
+    action: Action = "none"
+    doubt: str | None = None
+    line: str = ""
+    tie: float = 0.0
     reliance: float | None = None
 
     @property
@@ -43,5 +58,22 @@ class Finding:
         """Whether `feature` is a name that `patterns` can find in a text."""
         return self.kind in ("word", "phrase", "symbol", "affix")
 
+    @property
+    def is_suggested(self) -> bool:
+        """Whether we think it a shortcut, and leave it to the user."""
+        return self.verdict == "shortcut" and self.action == "none" and bool(self.line)
+
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
+
+
+def quoted(words: Sequence[str]) -> str:
+    return ", ".join(f"\u201c{word}\u201d" for word in words)
+
+
+def shown(names: Sequence[str]) -> str:
+    """For a terminal."""
+    listed = ", ".join(
+        printable(name if name.startswith("<") else quoted([name])) for name in names[:_NAMES_SHOWN]
+    )
+    return listed + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")

@@ -13,20 +13,28 @@ import yaml
 from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.core.tables.cells import as_text, quoted, trimmed
 from ctl_lightning.core.tables.encoding import detect_encoding
-from ctl_lightning.shortcuts.patterns import fold
+from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, fold, phrase_name
 
-FORMAT = 1
+FORMAT = 2
 LONGEST_NAME = 400
 _HEADER = f"""\
 # ctl-lightning shortcuts, format {FORMAT}
-# One a line, in any case. Add or delete lines to overrule the audit.
+# Deconfound erases what stands on a line of its own, in any case. Add or delete lines to overrule the audit.
 """
+_SUGGESTED = "\n# Suggested, and left alone; audit.html says why. To switch one on, delete the # before it.\n"
+# A list replaces the search for a hidden group, so the audit's file has to ask for it.
+_KEEP_HIDDEN = (
+    f"# While this comment stands, Deconfound also adjusts for the {HIDDEN_GROUP} that the audit found."
+)
 _ITEM = regex.compile(r"""\s*(?:"([^"]*)"\s*(?=,|$)|'([^']*)'\s*(?=,|$)|([^,]+))""")
 _VERSION = regex.compile(r"# ctl-lightning shortcuts, format (\d+)")
 
 
-def shortcuts_text(names: Iterable[str]) -> str:
-    return _HEADER + "".join(f"{name}\n" for name in names)
+def shortcuts_text(
+    names: Iterable[str], suggested: Sequence[str] = (), has_hidden_group: bool = False
+) -> str:
+    live = _HEADER + f"{_KEEP_HIDDEN}\n" * has_hidden_group + "".join(f"{name}\n" for name in names)
+    return live + _SUGGESTED * bool(suggested) + "".join(f"# {name}\n" for name in suggested)
 
 
 def read_shortcuts(source: str | Path | Sequence[str]) -> list[str]:
@@ -39,6 +47,9 @@ def read_shortcuts(source: str | Path | Sequence[str]) -> list[str]:
                 f"{source} has format {version[1]}, which is newer than this release. Upgrade it."
             )
         source = [line for line in lines if not _is_comment(line)]
+        if version and int(version[1]) == 1:  # Every line was text.
+            source = [phrase_name(name) if name in WHOLES else name for name in _names(source)]
+        source += [HIDDEN_GROUP] * any(_KEEP_HIDDEN in line for line in lines)
     return _names(source)
 
 

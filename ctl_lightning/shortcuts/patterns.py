@@ -3,13 +3,15 @@
 A name is a word or a phrase (`sent from my phone`), a glued suffix (`*xxxxx`) or a glued prefix (`zq*`).
 `<number>` stands for any run of digits. Double quotes make a name literal (`"*sponsored*"`).
 
+A word or phrase is never found inside another word: not in `non-toxic`, `3.10` or `東京都`. In scripts that
+are written without spaces, stars on both sides (`*京都*`) lift that.
+
 The expressions use only what both `regex` and the Oniguruma engine of `tokenizers` understand, and they
 ignore case, so a tokenizer's normalizer can erase exactly what the audit counted.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 import regex
@@ -18,17 +20,32 @@ from ctl_lightning.core.errors import UserError
 
 NUMBER = "<number>"
 
+# Names in a list that stand for no text.
+LENGTH, CAPITALS, HIDDEN_GROUP = WHOLES = ("<length>", "<capitals>", "<hidden group>")
+
 # Scripts that are written without spaces give one token a character, so their words are found as phrases.
-_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_SCRIPTS = (r"\p{Han}", r"\p{Hiragana}", r"\p{Katakana}" + "\u30fc", r"\p{Thai}")
+_LETTER = rf"[^\W_{''.join(_SCRIPTS)}]"
 _APOSTROPHE = "['\u2019]"
-_WORD = rf"{_LETTER}+(?:{_APOSTROPHE}{_LETTER}+)*"
-_WORD_START = rf"(?<!{_LETTER})(?<!{_LETTER}{_APOSTROPHE})"
-_WORD_END = rf"(?!{_LETTER}|{_APOSTROPHE}{_LETTER})"
+_JOINER = "[-\u2010\u2011_.@'\u2019]"
+_NO_ENTITY = r"(?!\w{2,8};)"
+_WORD = rf"{_LETTER}+(?:(?:{_JOINER}|&{_NO_ENTITY}|(?<=\d)[,:/](?=\d)){_LETTER}+)*"
+# The places inside a `_WORD`: between letters, and on either side of what joins them.
+_INSIDE = (
+    rf"(?<={_LETTER})(?:{_JOINER}|&{_NO_ENTITY})?{_LETTER}|(?<={_LETTER}{_JOINER}){_LETTER}"
+    rf"|(?<={_LETTER}&){_NO_ENTITY}{_LETTER}|(?<=\d)[,:/]\d|(?<=\d[,:/])\d"
+)
+_BOUNDARY = f"(?!{_INSIDE})"
+# With no spaces to go by, a word is taken to end only where the script changes.
+_SCRIPT_BOUNDARY = f"(?!{'|'.join(f'(?<=[{script}])[{script}]' for script in _SCRIPTS)})"
 _SPECIAL = frozenset(r"\.^$*+?()[]{}|")
 
 TOKEN = regex.compile(rf"{_WORD}|\S")
-_NAME_TOKEN = regex.compile(rf"{NUMBER}|{_WORD}|\S")
+_NAME_PIECE = regex.compile(rf"{NUMBER}|{_LETTER}+(?:{_APOSTROPHE}{_LETTER}+)*|\S")
 _WHOLE_WORD = regex.compile(_WORD)
+_UNSPACED = regex.compile(f"[{''.join(_SCRIPTS)}]")
+# Hardly a word has five Chinese characters, so these are a phrase wherever they stand.
+_LONGER_THAN_A_WORD = regex.compile(r"(?:\p{Han}\P{Han}*){5}")
 
 
 def fold(text: str) -> str:
@@ -53,15 +70,19 @@ def split_affix(name: str) -> tuple[str, str] | None:
     return None
 
 
+def is_unspaced(text: str) -> bool:
+    return _UNSPACED.search(text) is not None
+
+
 def phrase_name(phrase: str) -> str:
     """The name of a literal phrase: itself, in quotes where it would read as something else."""
-    ambiguous = split_affix(phrase) or _is_quoted(phrase) or phrase == "#" or phrase.startswith("# ")
-    return f'"{phrase}"' if ambiguous else phrase
+    is_comment = phrase == "#" or phrase.startswith("# ")
+    return f'"{phrase}"' if literal(phrase) != phrase or is_comment or phrase in WHOLES else phrase
 
 
 def literal(name: str) -> str:
-    """The characters that a name stands for, with no quotes and no affix's star."""
-    return name[1:-1] if _is_quoted(name) else "".join(split_affix(name) or (name,))
+    """The characters that a name stands for, with no quotes and no stars."""
+    return name[1:-1] if _is_quoted(name) or _is_starred(name) else "".join(split_affix(name) or (name,))
 
 
 @lru_cache(maxsize=4096)
@@ -70,18 +91,20 @@ def expression(name: str) -> str:
     if affix := split_affix(fold(name)):
         prefix, suffix = map(_escape, affix)
         if prefix:
-            return rf"(?i:{_WORD_START}{prefix}(?={_LETTER}))"
-        return rf"(?i:(?<={_LETTER}){suffix}{_WORD_END})"
-    tokens = _NAME_TOKEN.findall(fold(literal(name)))
-    if not tokens:
+            return rf"(?i:{_BOUNDARY}{prefix}(?={_LETTER}))"
+        # "the" takes a suffix also in "over-the-top".
+        return rf"(?i:(?<={_LETTER}){suffix}(?!{_LETTER}))"
+    pieces = list(_NAME_PIECE.finditer(fold(literal(name))))
+    if not pieces:
         raise UserError(f"The shortcut {name!r} is blank. Give a word, a phrase or an affix such as *xxxxx.")
-    wordlike = [token == NUMBER or is_word(token) for token in tokens]
-    gaps = [r"\s+" if left and right else r"\s*" for left, right in pairwise(wordlike)]
+    gaps = ["", *map(_gap, pieces, pieces[1:])]
     body = "".join(
-        (r"\d+" if token == NUMBER else _escape(token)) + gap
-        for token, gap in zip(tokens, [*gaps, ""], strict=True)
+        gap + (r"\d+" if piece[0] == NUMBER else _escape(piece[0]))
+        for gap, piece in zip(gaps, pieces, strict=True)
     )
-    return f"(?i:{_WORD_START * wordlike[0]}{body}{_WORD_END * wordlike[-1]})"
+    keeps_to_words = is_unspaced(name) and not (_is_starred(name) or _LONGER_THAN_A_WORD.search(name))
+    boundary = _BOUNDARY + _SCRIPT_BOUNDARY * keeps_to_words
+    return f"(?i:{boundary}{body}{boundary})"
 
 
 def erasures(names: Iterable[str]) -> list[tuple[str, str]]:
@@ -117,6 +140,16 @@ def holds(texts: Sequence[str], name: str) -> np.ndarray:
 
 def spans(text: str, name: str) -> list[tuple[int, int]]:
     return [match.span() for match in regex.finditer(expression(name), text)]
+
+
+def _gap(left: regex.Match[str], right: regex.Match[str]) -> str:
+    if not all(piece[0] == NUMBER or is_word(piece[0]) for piece in (left, right)):
+        return r"\s*"
+    return r"\s+" if left.end() < right.start() else ""
+
+
+def _is_starred(name: str) -> bool:
+    return len(name) > 2 and name[0] == name[-1] == "*" and is_unspaced(name)
 
 
 def _is_quoted(name: str) -> bool:

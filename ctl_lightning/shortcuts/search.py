@@ -1,30 +1,42 @@
-"""The audit of a data set: from examples to judged findings. The entry point of this package."""
+"""The audit of a data set: from examples to judged findings."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts import thresholds as t
 from ctl_lightning.shortcuts.defaults import MULTILINGUAL_BACKBONE
 from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.evidence.carriers import carriers
+from ctl_lightning.shortcuts.evidence.case import cases
+from ctl_lightning.shortcuts.evidence.language import known_share
+from ctl_lightning.shortcuts.evidence.remainder import Remainder, remainder
 from ctl_lightning.shortcuts.features import properties
 from ctl_lightning.shortcuts.features.affixes import affix_candidates
 from ctl_lightning.shortcuts.features.candidates import phrase_candidates
-from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.corpus import Corpus, canonical_order
 from ctl_lightning.shortcuts.features.informativeness import Significance
 from ctl_lightning.shortcuts.features.merging import Feature, merge
 from ctl_lightning.shortcuts.finding import Finding, Kind, Side
-from ctl_lightning.shortcuts.patterns import split_affix
-from ctl_lightning.shortcuts.verdicts import judge
+from ctl_lightning.shortcuts.patterns import holds, is_unspaced, split_affix
+from ctl_lightning.shortcuts.rules import (
+    GUARDS,
+    RULES,
+    Guard,
+    Rule,
+    first_objection,
+    first_rule,
+    why_undecided,
+)
 
 MOST_LABELS = 500
 MOST_GROUPS = 50
-# The share of running words that a vocabulary has whole, below which it is for another language.
-LEAST_KNOWN = 0.6
+FEW_TEXTS = 1000
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,7 @@ class Survey:
         labels: The classes, sorted.
         significance: The test that they passed, with the labels' prior over distinct texts.
         word_votes: Every tested single token by classes, informative or not.
+        is_readable: Whether the encoder knows the texts' language.
         warnings: Reasons to doubt the verdicts.
     """
 
@@ -43,47 +56,18 @@ class Survey:
     labels: list[str]
     significance: Significance
     word_votes: np.ndarray
+    is_readable: bool
     warnings: list[str]
 
     @property
     def shortcuts(self) -> list[str]:
-        """The names to erase, strongest first."""
-        return list(
-            dict.fromkeys(f.feature for f in self.findings if f.verdict == "shortcut" and f.is_erasable)
-        )
+        """The names that are safe to erase unasked, strongest first."""
+        return list(dict.fromkeys(f.line for f in self.findings if f.action == "erase"))
 
 
 def search(examples: Sequence[Example], encoder: Encoder) -> Survey:
     """Find the informative features of the examples' texts, pairs and groups, and judge each."""
-    labels = check_labels(examples)
-    classes = np.searchsorted(labels, [example.label for example in examples])
-    columns: dict[Side, list[str]] = {"text": [example.text for example in examples]}
-    if any(example.pair for example in examples):
-        columns["pair"] = [example.pair or "" for example in examples]
-    corpora = {side: Corpus.build(texts, classes, len(labels)) for side, texts in columns.items()}
-    families = {side: phrase_candidates(c) + affix_candidates(c, encoder) for side, c in corpora.items()}
-
-    wholes = [
-        p for side, c in corpora.items() for p in properties.text_properties(c, columns[side], classes, side)
-    ]
-    if "pair" in corpora:
-        wholes += properties.overlap_properties(corpora["text"], corpora["pair"], classes)
-    keys = np.column_stack([corpus.text_of_row for corpus in corpora.values()])
-    groups = [example.group for example in examples]
-    wholes += properties.group_properties(keys, groups, classes)
-
-    tested = sum(len(whole.names) for whole in wholes)
-    tested += sum(len(family.votes) for side in corpora for family in families[side])
-    distinct = properties.Units(keys, classes).votes
-    significance = Significance(distinct.mean(axis=0), tested)
-    findings = list(_whole_findings(wholes, corpora, significance, labels, len(distinct)))
-    features = {side: merge(c, families[side], Significance(c.prior, tested)) for side, c in corpora.items()}
-    relational = _is_relational(findings, [feature for found in features.values() for feature in found])
-    for side, corpus in corpora.items():
-        findings += _text_findings(corpus, features[side], side, encoder, groups, relational, labels)
-    findings.sort(key=lambda finding: (-finding.z, finding.feature))
-    word_votes = np.vstack([side_families[0].votes for side_families in families.values()])
-    return Survey(findings, labels, significance, word_votes, list(_warnings(corpora["text"], encoder)))
+    return Measurements(examples, encoder).survey()
 
 
 def check_labels(examples: Sequence[Example]) -> list[str]:
@@ -99,57 +83,123 @@ def check_labels(examples: Sequence[Example]) -> list[str]:
     return labels
 
 
-def _is_relational(wholes: list[Finding], features: list[Feature]) -> bool:
-    """Whether a pair's label is a relation, as in entailment: overlap then outdoes nearly every word."""
-    overlap = max((finding.z for finding in wholes if finding.kind == "overlap"), default=0)
-    return overlap > 0 and sum(feature.z > overlap for feature in features) < 10
+class Measurements:
+    """The informative features with their evidence, before any rule is applied. Row order does not matter."""
 
+    def __init__(self, examples: Sequence[Example], encoder: Encoder) -> None:
+        self.labels = check_labels(examples)
+        self.order = canonical_order(examples)
+        examples = [examples[row] for row in self.order]
+        self.classes = np.searchsorted(self.labels, [example.label for example in examples])
+        self.groups = [example.group for example in examples]
+        columns: dict[Side, list[str]] = {"text": [example.text for example in examples]}
+        if any(example.pair for example in examples):
+            columns["pair"] = [example.pair or "" for example in examples]
+        self.corpora = {
+            side: Corpus.build(texts, self.classes, len(self.labels)) for side, texts in columns.items()
+        }
+        families = {
+            side: phrase_candidates(c) + affix_candidates(c, encoder) for side, c in self.corpora.items()
+        }
+        wholes = list(properties.candidates(self.corpora, columns, self.groups, self.classes))
 
-def _whole_findings(
-    wholes: list[properties.Property],
-    corpora: dict[Side, Corpus],
-    joint: Significance,
-    labels: list[str],
-    examples: int,
-) -> Iterator[Finding]:
-    for whole in wholes:
-        one_side = whole.kind in ("length", "case")
-        significance = Significance(corpora[whole.side].prior, joint.features) if one_side else joint
-        if best := properties.strongest(whole, significance):
-            index, label, z = best
-            rows, texts = whole.rows[index], len(corpora[whole.side]) if one_side else examples
-            share = float(whole.votes[index, label] / len(rows))
-            judgement = properties.judge_property(whole.kind, z, len(rows), texts)
-            name = whole.names[index]
-            yield Finding(name, whole.kind, len(rows), labels[label], share, z, *judgement, whole.side, rows)
+        tested = sum(len(whole.names) for whole in wholes)
+        tested += sum(len(family.votes) for own in families.values() for family in own)
+        self.distinct = properties.Units(properties.keys(self.corpora), self.classes)
+        self.significance = Significance(self.distinct.votes.mean(axis=0), tested)
+        self.word_votes = np.vstack([own[0].votes for own in families.values()])
+        self.wholes = [found for whole in wholes if (found := whole.finding(tested, self.labels))]
 
+        features = {
+            side: merge(c, families[side], Significance(c.prior, tested)) for side, c in self.corpora.items()
+        }
+        glued = [feature for feature in features["text"] if split_affix(feature.name)]
+        self.known_share = known_share(self.corpora["text"], encoder, self._tokens_of("text", glued))
+        # As in entailment, where overlap outdoes nearly every word.
+        overlap = max((finding.z for finding in self.wholes if finding.kind == "overlap"), default=0)
+        rivals = sum(feature.z > overlap for own in features.values() for feature in own)
+        is_relation = overlap > 0 and rivals < t.RELATION_RIVALS
+        self.cases = {
+            side: cases(corpus, features[side], encoder, self.labels, self.known_share, is_relation)
+            for side, corpus in self.corpora.items()
+        }
+        self._remainders: dict[tuple[Side, str, bytes], Remainder] = {}
 
-def _text_findings(
-    corpus: Corpus,
-    features: list[Feature],
-    side: Side,
-    encoder: Encoder,
-    groups: list[str | None],
-    relational: bool,
-    labels: list[str],
-) -> Iterator[Finding]:
-    first_rows = np.unique(corpus.text_of_row, return_index=True)[1]
-    group_of = [groups[row] for row in first_rows]
-    common = [group for group, _ in Counter(filter(None, group_of)).most_common(MOST_GROUPS)]
-    in_group = np.array([[own == group for group in common] for own in group_of], float) if common else None
-    for feature, judgement in zip(
-        features, judge(corpus, features, encoder, in_group, relational), strict=True
-    ):
-        share = float(corpus.votes[feature.texts, feature.label].mean())
-        about = (
-            feature.name,
-            _kind(corpus, feature),
-            len(feature.texts),
-            labels[feature.label],
-            share,
-            feature.z,
-        )
-        yield Finding(*about, *judgement, side, first_rows[feature.texts])
+    def survey(self, rules: Sequence[Rule] = RULES, guards: Sequence[Guard] = GUARDS) -> Survey:
+        found = [*self.wholes, *(f for side in self.corpora for f in self._findings(side, rules, guards))]
+        findings = [replace(finding, rows=np.sort(self.order[finding.rows])) for finding in found]
+        findings.sort(key=lambda finding: (-finding.z, finding.feature))
+        is_readable = self.known_share >= t.READABLE
+        warnings = list(self._warnings(is_readable))
+        return Survey(findings, self.labels, self.significance, self.word_votes, is_readable, warnings)
+
+    def _findings(self, side: Side, rules: Sequence[Rule], guards: Sequence[Guard]) -> Iterator[Finding]:
+        corpus, own = self.corpora[side], self.cases[side]
+        if not own:
+            return
+        first_rows = np.unique(corpus.text_of_row, return_index=True)[1]
+        provisional = [(case.feature, first_rule(case, rules)[0]) for case in own]
+        shortcuts = [feature for feature, rule in provisional if rule.verdict == "shortcut"]
+        causes = carriers(corpus, [case.feature for case in own], shortcuts, self._in_group(first_rows))
+        for case, carrier in zip(own, causes, strict=True):
+            case, feature = replace(case, carrier=carrier), case.feature
+            rule, reason = first_rule(case, rules)
+            if rule.may_act and not first_objection(case, guards):
+                # The rest must tell the label by itself, without any other feature that is as surely a cue.
+                as_sure = [
+                    f for f, other in provisional if other.may_act and other in rules[: rules.index(rule) + 1]
+                ]
+                case = replace(case, remainder=self._remainder(side, feature, as_sure))
+            doubt = first_objection(case, guards) if rule.may_act else why_undecided(case, rule)
+            yield Finding(
+                feature=feature.name,
+                kind=_kind(corpus, feature),
+                count=len(feature.texts),
+                label=self.labels[feature.label],
+                share=float(corpus.votes[feature.texts, feature.label].mean()),
+                z=feature.z,
+                verdict=rule.verdict,
+                evidence=reason,
+                side=side,
+                rows=first_rows[feature.texts],
+                rule=rule.name,
+                action="erase" if rule.may_act and not doubt else "none",
+                doubt=doubt,
+                line=_line(corpus, feature),
+                tie=case.exceptions.tie,
+            )
+
+    def _in_group(self, rows: np.ndarray) -> np.ndarray | None:
+        groups = [self.groups[row] for row in rows]
+        common = [group for group, _ in Counter(filter(None, groups)).most_common(MOST_GROUPS)]
+        return np.array([[own == group for group in common] for own in groups], float) if common else None
+
+    def _tokens_of(self, side: Side, features: Sequence[Feature]) -> np.ndarray:
+        tokens = (self.corpora[side].tokens[feature.positions].ravel() for feature in features)
+        return np.unique(np.concatenate([np.zeros(0, int), *tokens]))
+
+    def _remainder(self, side: Side, feature: Feature, erased: Sequence[Feature]) -> Remainder:
+        gone, rows = self._tokens_of(side, erased), self.distinct.rows
+        if (key := (side, feature.name, gone.tobytes())) not in self._remainders:
+            bags = []
+            for each, corpus in self.corpora.items():
+                kept = np.setdiff1d(np.arange(len(corpus.vocabulary)), gone if each == side else [])
+                bags.append(corpus.words[corpus.text_of_row[rows]][:, kept])
+            held = np.isin(self.corpora[side].text_of_row[rows], feature.texts)
+            self._remainders[key] = remainder(
+                sparse.hstack(bags, "csr"), held, feature.side[self.classes[rows]]
+            )
+        return self._remainders[key]
+
+    def _warnings(self, is_readable: bool) -> Iterator[str]:
+        if not is_readable:
+            yield (
+                f"The encoder knows only {self.known_share:.0%} of the words used, too few to judge their meaning, "
+                "so nothing is changed unasked. For a language other than English, give `audit --backbone` or "
+                f"`fit --model.audit_backbone` an encoder that reads it, such as {MULTILINGUAL_BACKBONE}."
+            )
+        if (texts := len(self.corpora["text"])) < FEW_TEXTS:
+            yield f"With {texts:,} distinct texts, only strong features can be found and judged."
 
 
 def _kind(corpus: Corpus, feature: Feature) -> Kind:
@@ -160,19 +210,9 @@ def _kind(corpus: Corpus, feature: Feature) -> Kind:
     return "word" if feature.width == 1 else "phrase"
 
 
-def _warnings(corpus: Corpus, encoder: Encoder) -> Iterator[str]:
-    frequent = np.argsort(-corpus.frequency * corpus.is_word)[:3000]
-    frequent = frequent[corpus.is_word[frequent]]
-    known = encoder.knows([corpus.vocabulary[number] for number in frequent])
-    share = np.average(known, weights=corpus.frequency[frequent]) if len(frequent) else 1
-    warnings = []
-    if share < LEAST_KNOWN:
-        warnings.append(
-            f"The encoder knows only {share:.0%} of the words used, so it says little about their meaning. "
-            f"For a language other than English, use the backbone {MULTILINGUAL_BACKBONE}."
-        )
-    if len(corpus) < 1000:
-        warnings.append(f"With {len(corpus):,} distinct texts, only strong features can be found and judged.")
-    for warning in warnings:
-        log.warning(warning)
-        yield warning
+def _line(corpus: Corpus, feature: Feature) -> str:
+    """Starred, if it mostly stands inside a run of an unspaced script, where its plain name would miss it."""
+    if not is_unspaced(feature.name):
+        return feature.name
+    found = holds([corpus.texts[text] for text in feature.texts], feature.name).mean()
+    return feature.name if found >= t.NEARLY_ALL_USES else f"*{feature.name}*"

@@ -74,7 +74,7 @@ class StressTester:
         seed: int,
     ) -> None:
         self._findings = findings
-        self._shortcuts = [f.feature for f in findings if f.verdict == "shortcut" and f.is_erasable]
+        self._shortcuts = [f.line for f in findings if f.verdict == "shortcut" and f.is_erasable]
         self._informative = {word for finding in findings for word in finding.feature.split()}
         self._examples = list(examples)
         self._predict = predict
@@ -85,7 +85,7 @@ class StressTester:
         self._order = np.random.default_rng(seed).permutation(len(examples))
 
     def feature(self, finding: Finding) -> FeatureTest:
-        name, side, rng = finding.feature, finding.side, random.Random(f"{self._seed} {finding.feature}")
+        name, side, rng = finding.line, finding.side, random.Random(f"{self._seed} {finding.feature}")
         holders = self._draw(finding.rows)
         others = (self._examples[row] for row in self._order)
         lacking = (e for e in others if e.label != finding.label and not spans(_text(e, side), name))
@@ -100,7 +100,7 @@ class StressTester:
 
         swap, rival = None, _rival(finding, self._findings)
         if rival:
-            replacement = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.feature).lower()
+            replacement = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.line).lower()
             swap = self._trial(
                 holders, side, [edits.swap(_text(e, side), name, replacement) for e in holders]
             )

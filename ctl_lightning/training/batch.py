@@ -11,7 +11,6 @@ from torch import Tensor
 from ctl_lightning.core.examples import Example
 
 NO_GROUP = -1
-_BIGRAM_COLUMNS = 524_287
 
 
 class Inputs(dict[str, Tensor]):
@@ -80,15 +79,10 @@ class Tokens:
         inputs.lengths = lengths.tolist()
         return inputs
 
-    def bag(self, vocabulary_size: int, with_bigrams: bool = False) -> sparse.csr_array:
-        """Texts by tokens, 0 or 1; bigrams are hashed into further columns."""
-        rows, columns = np.repeat(np.arange(len(self.lengths)), self.lengths), self._ids.astype(np.int64)
-        if with_bigrams:
-            inside = rows[1:] == rows[:-1]
-            pairs = (columns[:-1] * 1_000_003 + columns[1:])[inside] % _BIGRAM_COLUMNS
-            rows, columns = np.append(rows, rows[1:][inside]), np.append(columns, vocabulary_size + pairs)
-        shape = (len(self.lengths), vocabulary_size + _BIGRAM_COLUMNS * with_bigrams)
-        bag = sparse.csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))), shape)
+    def bag(self, vocabulary_size: int) -> sparse.csr_array:
+        """Texts by tokens, 0 or 1."""
+        rows = np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+        bag = sparse.csr_array((np.ones(len(rows)), (rows, self._ids)), (len(self.lengths), vocabulary_size))
         bag.data[:] = 1
         return bag
 

@@ -40,6 +40,8 @@ class DataModule(LightningDataModule):
         self.splits: dict[str, list[Example]] = {}
         #: The columns that the texts came from, by role; `predict` tries them first.
         self.columns: dict[str, str] = {}
+        #: Whether `val` was held out of the same source as `train`. An audit then reads both.
+        self.val_is_from_train = False
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         """Return `train`, `val` and any test splits, by name. The same seed must give the same splits."""

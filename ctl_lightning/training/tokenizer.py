@@ -1,7 +1,7 @@
 """Texts to token ids. The whole tokenizer fits in a checkpoint."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -69,10 +69,15 @@ class Tokenizer:
         self.backend = Backend.from_str(json.dumps(definition))
         self._definition, self._erases = self.backend.to_str(), bool(erasures)
 
-    def whole_words(self, ids: Iterable[int]) -> list[str]:
-        """The tokens among `ids` that are words, spelled out."""
-        spelled = (self.backend.decode([int(token)]).strip() for token in ids)
-        return [word for word in spelled if (word.isalpha() and len(word) > 2) or not word.isascii()]
+    def erases_wholly(self, texts: Sequence[str]) -> list[bool]:
+        """For each text, whether it has something to read, and erasing leaves nothing of it."""
+        if not self._erases:
+            return [False] * len(texts)
+        normalize = self.backend.normalizer.normalize_str
+        return [
+            bool(text.strip()) and not normalize(_valid_unicode(text)).strip(" \t\r\n\u2581")
+            for text in texts
+        ]
 
     def shortest_length(self, pairs: bool) -> int:
         """The least `max_length` that leaves room for a token of each text."""

@@ -26,6 +26,7 @@ class WordEncoder:
         self._cases = (str, str.capitalize, str.upper) if is_cased else (str,)
         self._unknown = [tokenizer.unk_token_id]
         self._tokenizer = tokenizer.backend_tokenizer  # Several times faster on a whole vocabulary.
+        self._word_start = self._tokenizer.token_to_id("\u2581")
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_PIECES)
         self._vectors: dict[str, np.ndarray] = {}
@@ -43,6 +44,8 @@ class WordEncoder:
 
     def knows(self, words: Sequence[str]) -> np.ndarray:
         spelled = self._fewest_pieces(words, add_special_tokens=False)
+        # SentencePiece sets a word's start apart in scripts that have no spaces.
+        spelled = [[piece for piece in pieces if piece != self._word_start] for pieces in spelled]
         return np.array([len(pieces) == 1 and pieces != self._unknown for pieces in spelled], dtype=bool)
 
     @cached_property

@@ -7,7 +7,7 @@ from tokenizers import Regex, normalizers
 
 from ctl_lightning import UserError
 from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts, shortcuts_text
-from ctl_lightning.shortcuts.patterns import erase, erasures, holds, phrase_name, tokenize
+from ctl_lightning.shortcuts.patterns import erase, erasures, holds, is_word, phrase_name, tokenize
 
 
 def erased_by_tokenizer(text, names):
@@ -30,7 +30,20 @@ def erased_by_tokenizer(text, names):
         ("amazon.xxx", "the amazon.xxx amazon.xxx book, amazonaxxx", "the book, amazonaxxx"),
         ("größe", "GRÖßE Größen", "Größen"),
         ("istanbul", "İstanbul ok", "ok"),
-        ("好吃", "很好吃的", "很 的"),
+        ("*好吃*", "很好吃的", "很 的"),
+        ("京都", "京都に行く。東京都に行く", "に行く。東京都に行く"),
+        ("インター", "インターネットとインター", "インターネットと"),
+        ("来自手机客户端", "很好来自手机客户端", "很好"),
+        ("non", "non-toxic, non‑stick and non", "non-toxic, non‑stick and"),
+        ("toxic", "non-toxic - toxic", "non-toxic -"),
+        ("10", "3.10 10,000 10:30 1/10 top-10 10.", "3.10 10,000 10:30 1/10 top-10 ."),
+        ("<number>", "covid-19 v2.1 3.10 7", "covid-19 v2.1 3.10"),
+        ("user", "user_name user@host.org user", "user_name user@host.org"),
+        ("at", "AT&T at&amp;", "AT&T &amp;"),
+        ("-", "non-toxic - yes", "non-toxic yes"),
+        ("'", "don't 'quote'", "don't quote"),
+        ("top up", "desk-top up top up-front top up", "desk-top up top up-front"),
+        ("id<number>", "ID42 id 42 mid42", "id 42 mid42"),
         ("अच्छा", "बहुत अच्छा अच्छाई", "बहुत अच्छाई"),
     ],
 )
@@ -46,6 +59,27 @@ def test_every_counted_token_is_found_and_erased_alike(text, data):
         name = phrase_name(data.draw(st.sampled_from(tokens)))
         assert holds([text], name)[0]
         assert erased_by_tokenizer(text, [name]).split() == erase([text], [name])[0].split()
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(*[st.text("ab17 -_.,:/'@&", min_size=1, max_size=size) for size in (16, 3)])
+def test_erasing_makes_no_new_word(text, phrase):
+    if tokenize(phrase):
+        for left in (erase([text], [phrase])[0], erased_by_tokenizer(text, [phrase])):
+            assert {token for token in tokenize(left) if is_word(token)} <= set(tokenize(text))
+
+
+def test_suggestions_are_comments_that_one_edit_switches_on(tmp_path):
+    path = tmp_path / "s.txt"
+    path.write_text(shortcuts_text(["pizza"], ["#39;", "<length>", "horror"], has_hidden_group=True))
+    assert read_shortcuts(path) == ["pizza", "<hidden group>"]
+    path.write_text(path.read_text().replace("# #39;", " #39;").replace("# <length>", "<length>"))
+    assert read_shortcuts(path) == ["pizza", "#39;", "<length>", "<hidden group>"]
+
+
+def test_in_a_list_of_format_1_every_line_is_text(tmp_path):
+    (tmp_path / "s.txt").write_text("# ctl-lightning shortcuts, format 1\n# One a line.\npizza\n<length>\n")
+    assert erase(["a <length> of pizza"], read_shortcuts(tmp_path / "s.txt")) == ["a of"]
 
 
 def test_a_written_list_reads_back(tmp_path):
@@ -83,7 +117,7 @@ def test_json_escapes_are_decoded(tmp_path):
 @pytest.mark.parametrize(
     ("read", "name", "content", "message"),
     [
-        (read_shortcuts, "s.txt", "# ctl-lightning shortcuts, format 2\n", "newer"),
+        (read_shortcuts, "s.txt", "# ctl-lightning shortcuts, format 3\n", "newer"),
         (read_shortcuts, "s.txt", "word " * 200, "one word or phrase a line"),
         (read_shortcuts, "s.txt", None, "not a file"),
         (read_invariances, "s.txt", "Anna\nMaria\n", "nothing to swap"),

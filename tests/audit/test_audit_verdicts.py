@@ -46,7 +46,7 @@ def test_a_subject_tied_by_sampling_is_a_shortcut_and_its_words_are_not_content(
     findings = by_name(
         search(tie_topic(reviews(12000), "pizza", "pos", agreement=0.9, size=3000), minilm()).findings
     )
-    assert findings["pizza"].verdict == "shortcut"
+    assert (findings["pizza"].verdict, findings["pizza"].action) == ("shortcut", "none")
     assert "names a subject" in findings["pizza"].evidence
     assert {findings[word].verdict for word in SUBJECTS["pizza"].split()} <= {"shortcut", "unsure"}
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from ctl_lightning import Example
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.evidence.hidden_groups import hidden_groups
+from ctl_lightning.shortcuts.features.corpus import Corpus
 from ctl_lightning.shortcuts.search import search
 from ctl_lightning.training.batch import Tokens
 
@@ -90,8 +91,17 @@ def test_the_quick_look_for_a_name_misses_no_spelling(name, text):
     assert patterns.holds([text, "nothing"], name).tolist() == [True, False]
 
 
-def test_a_bag_counts_once_and_no_bigram_spans_two_texts():
+def test_a_bag_counts_each_token_once():
     tokens = Tokens(np.array([1, 2, 1, 2, 3, 1, 2]), None, np.array([4, 1, 2]), pad_id=0)
     assert tokens.bag(4).toarray().tolist() == [[0, 1, 1, 0], [0, 0, 0, 1], [0, 1, 1, 0]]
-    bigrams = tokens.bag(4, with_bigrams=True)[:, 4:]
-    assert (bigrams @ bigrams.T).toarray().tolist() == [[2, 0, 1], [0, 0, 0], [1, 0, 1]]
+
+
+def test_no_pair_of_neighbours_spans_two_texts():
+    pairs = Corpus.build(["a b a b", "c", "a b"], np.zeros(3, int), 1).neighbours
+    # With the edges, the first text has <a, ab, ba and b>, and shares all but ba with the third.
+    assert (pairs @ pairs.T).toarray().tolist() == [[4, 0, 3], [0, 2, 0], [3, 0, 3]]
+
+
+def test_one_strong_word_does_not_come_back_as_a_group():
+    words, labels, sites = corpus(tie=0.9, site_words=0, label_words=2)
+    assert hidden_groups(sparse.csr_array(sparse.hstack([words, *[sites[:, None]] * 4])), labels) == []

@@ -314,3 +314,11 @@ def test_a_rival_is_truthful_about_where_its_groups_come_from(backbone, capsys):
         assert "each class is one group" not in capsys.readouterr().err
         prepared(GroupDRO(backbone=backbone, shortcuts=["lunch"]), Given(examples(TIED)))
         assert "Groups come from: <group>." in capsys.readouterr().err
+
+
+def test_a_text_that_is_erased_to_nothing_neither_trains_nor_selects(backbone):
+    rows = [Example("Pizza", "0"), *examples(TIED, grouped=False)]
+    model = prepared(Deconfound(backbone=backbone, shortcuts=["pizza"], offset="none"), Given(rows, rows))
+    blank, other, both = (model.loss(model.train_set.batch(own)).item() for own in ([0], [1], [0, 1]))
+    assert (blank, both) == (0, approx(other / 2)) and other > 0
+    assert (model.training_state["val_weights"] == 0).nonzero().tolist() == [[0]]

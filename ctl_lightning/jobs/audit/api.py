@@ -28,7 +28,7 @@ def audit(
     stress_texts: int = STRESS_TEXTS,
     seed: int = 0,
 ) -> Audit:
-    """Find the features that predict the labels, and judge each `shortcut`, `content` or `unsure`.
+    """Find the features that predict the labels, and judge each, and say what Deconfound will do about it.
 
     Args:
         texts: Strings, or pairs of strings. Blank texts are skipped.

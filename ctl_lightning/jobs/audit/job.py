@@ -14,7 +14,7 @@ from ctl_lightning.jobs.audit.result import Audit, Origin
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts
-from ctl_lightning.shortcuts.patterns import spans
+from ctl_lightning.shortcuts.plan import Policy, make_plan
 from ctl_lightning.shortcuts.repeats import find_repeats
 from ctl_lightning.shortcuts.search import check_labels, search
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Predictor, StressTester
@@ -50,7 +50,6 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     check_labels(examples)
     listed = None if options.shortcuts is None else read_shortcuts(options.shortcuts)
     word_sets = [] if options.invariances is None else read_invariances(options.invariances)
-    _warn_of_absent(listed or [], examples)
     predict = None if options.model is None else _predictor(options.model, any(e.pair for e in examples))
 
     log.info("Loading the encoder.")
@@ -59,7 +58,10 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     encoder = WordEncoder(DEFAULT_BACKBONE if options.backbone is None else str(options.backbone))
     log.info(f"Testing and judging the features of {len(examples):,} texts.")
     survey = search(examples, encoder)
-    findings = survey.findings if listed is None else [_overruled(f, listed) for f in survey.findings]
+    plan = make_plan(examples, Policy(listed), survey)
+    for warning in (*survey.warnings, *plan.warnings):
+        log.warning(warning)
+    findings = plan.findings
     tests: dict[Finding, FeatureTest] = {}
     invariances: list[InvarianceTest] = []
     if predict:
@@ -71,7 +73,9 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
                 log.warning(f"No text holds any of {test.words}, so that invariance was not tested.")
     return Audit(
         findings,
-        survey.shortcuts if listed is None else listed,
+        plan.erased,
+        plan.suggested,
+        plan,
         examples,
         survey,
         find_repeats(examples),
@@ -81,22 +85,6 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
         tests,
         invariances,
     )
-
-
-def _warn_of_absent(names: list[str], examples: list[Example]) -> None:
-    texts = [text for example in examples for text in (example.text, example.pair) if text]
-    for name in names:
-        if not any(spans(text, name) for text in texts):
-            log.warning(f"No text holds the listed shortcut {name!r}. Check its spelling.")
-
-
-def _overruled(finding: Finding, listed: list[str]) -> Finding:
-    if not finding.is_erasable or (finding.feature in listed) == (finding.verdict == "shortcut"):
-        return finding
-    own = f"The audit said {finding.verdict}: {finding.evidence}"
-    if finding.feature in listed:
-        return replace(finding, verdict="shortcut", evidence=f"It is on your list. {own}")
-    return replace(finding, verdict="unsure", evidence=f"It is not on your list. {own}")
 
 
 def _stressed(

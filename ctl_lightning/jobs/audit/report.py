@@ -15,7 +15,7 @@ from ctl_lightning.jobs.audit.result import Audit
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
-SHORTCUT_CARDS = 8
+CARDS = 6
 UNSURE_CARDS = 3
 TABLE_ROWS = 30
 NOTEBOOK_ROWS = 20
@@ -33,16 +33,13 @@ class Excerpt:
 
 def report_html(audit: Audit, folder: Path) -> str:
     survey, features = audit._survey, audit.features
-    shortcuts = audit._shortcuts_to_show()
-    # Of the undecided, words are worth a look: a person can judge them at a glance.
-    unsure = [f for f in features[:TABLE_ROWS] if f.verdict == "unsure" and f.kind != "symbol"]
     return _render(
         "report.html.jinja",
         audit,
         source=audit._origin.file and Path(audit._origin.file).name,
-        shortcuts=shortcuts[:SHORTCUT_CARDS],
-        more_shortcuts=shortcuts[SHORTCUT_CARDS:],
-        unsure=unsure[:UNSURE_CARDS],
+        cards=CARDS,
+        unsure=audit._summary.worth_a_look[:UNSURE_CARDS],
+        plan=audit._plan,
         strongest=features[:TABLE_ROWS],
         weaker=features[TABLE_ROWS:],
         excerpts=lambda finding: _excerpts(audit._examples, finding),
@@ -55,20 +52,22 @@ def report_html(audit: Audit, folder: Path) -> str:
         invariances=audit._invariances,
         repeats=audit._repeats,
         backbone=audit._backbone,
-        erasable=audit.shortcuts,
-        command=training_command(audit._origin, folder),
+        command=training_command(audit._origin, folder, audit._backbone),
     )
 
 
 def notebook_html(audit: Audit) -> str:
     return _render(
-        "notebook.html.jinja", audit, rows=audit._highlights(NOTEBOOK_ROWS), invariances=audit._invariances
+        "notebook.html.jinja",
+        audit,
+        rows=audit._summary.highlights(NOTEBOOK_ROWS),
+        invariances=audit._invariances,
     )
 
 
 def _render(template: str, audit: Audit, **context: Any) -> str:
     common = {
-        "headline": audit._headline(),
+        "summary": audit._summary,
         "has_model": audit._has_model,
         "has_pairs": any(example.pair for example in audit._examples),
     }
@@ -96,7 +95,7 @@ def _excerpts(examples: list[Example], finding: Finding) -> list[Excerpt]:
     ][:1]
     texts = [example.text if finding.side == "text" else example.pair or "" for example in chosen]
     return [
-        Excerpt(example.label, _around(text, spans(text, finding.feature) if finding.is_erasable else []))
+        Excerpt(example.label, _around(text, spans(text, finding.line) if finding.is_erasable else []))
         for example, text in zip(chosen, texts, strict=True)
     ]
 

@@ -5,21 +5,21 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ctl_lightning.core.console import format_table
+from ctl_lightning.core.console import format_table, printable
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.files import atomic_folder, check_output_folder
-from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.jobs.audit.summary import Summary
+from ctl_lightning.shortcuts.confounders import PROPERTIES
 from ctl_lightning.shortcuts.features.informativeness import ALPHA
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import shortcuts_text
-from ctl_lightning.shortcuts.patterns import erase
+from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, erase
+from ctl_lightning.shortcuts.plan import Plan
 from ctl_lightning.shortcuts.repeats import Repeats
 from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Trial
 
-FORMAT = 1
+FORMAT = 2
 ERASED = "erased.jsonl"
 TABLE_ROWS = 15
 
@@ -38,11 +38,14 @@ class Audit:
 
     Attributes:
         features: The informative features, strongest first, with the fields that `audit.json` gives them.
-        shortcuts: The words, phrases and affixes judged to be shortcuts, as in `shortcuts.txt`.
+        shortcuts: The words, phrases and affixes that Deconfound will erase: the live lines of `shortcuts.txt`.
+        suggestions: Those that are judged to be shortcuts, and left to the user: its comments.
     """
 
     features: list[Finding]
     shortcuts: list[str]
+    suggestions: list[str]
+    _plan: Plan
     _examples: list[Example]
     _survey: Survey
     _repeats: Repeats
@@ -74,10 +77,12 @@ class Audit:
 
         folder = Path(folder)
         check_output_folder(folder, overwrite)
+        lines = [each.line for each in self._plan.adjusted]
+        adjusted, has_hidden_group = [line for line in lines if line in PROPERTIES], HIDDEN_GROUP in lines
         files = {
             "audit.html": report_html(self, folder),
             "audit.json": json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n",
-            "shortcuts.txt": shortcuts_text(self.shortcuts),
+            "shortcuts.txt": shortcuts_text([*self.shortcuts, *adjusted], self.suggestions, has_hidden_group),
         }
         if write_erased:
             files[ERASED] = self._erased_lines()
@@ -98,7 +103,8 @@ class Audit:
             "critical_z": significance.critical_z,
             "repeated_rows": self._repeats.extra_rows,
             "conflicting_texts": self._repeats.conflicts,
-            "warnings": self._survey.warnings,
+            "warnings": [*self._survey.warnings, *self._plan.warnings],
+            "plan": self._plan.record() | {"suggested": self.suggestions},
             "features": [self._feature_dict(finding) for finding in self.features],
         }
         if self._invariances:
@@ -109,10 +115,17 @@ class Audit:
         return content
 
     def __repr__(self) -> str:
-        if not self.features and not self._invariances:
-            return self._headline()
-        shown = self._highlights(TABLE_ROWS)
-        header = ["feature", "verdict", "label", "texts", "share", "z", *["reliance"] * self._has_model]
+        shown = self._summary.highlights(TABLE_ROWS)
+        header = [
+            "feature",
+            "verdict",
+            "label",
+            "texts",
+            "share",
+            "z",
+            *["reliance"] * self._has_model,
+            "action",
+        ]
         rows = [
             [
                 _clipped(f.feature) + " (pair)" * (f.side == "pair"),
@@ -122,9 +135,13 @@ class Audit:
             ]
             + [f"{f.share:.0%}", f"{f.z:.1f}"]
             + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._has_model
+            + ["suggested" if f.is_suggested else f.action]
             for f in shown
         ]
-        parts = [self._headline(), *[format_table(header, rows, left=3)] * bool(rows)]
+        parts = [
+            "\n".join(map(printable, self._summary.sentences())),
+            *[format_table(header, rows, left=3)] * bool(rows),
+        ]
         if self._invariances:
             swaps = [
                 [_clipped(", ".join(t.words)), t.swap.texts, _percent(t.swap), _percent(t.control)]
@@ -138,38 +155,13 @@ class Audit:
 
         return notebook_html(self)
 
-    def _headline(self) -> str:
-        texts = counted(len(self._examples), "text")
-        if not self.features:
-            return f"No feature of these {texts} predicts the label beyond chance."
-        verdicts = [finding.verdict for finding in self.features]
-        return (
-            f"{counted(len(verdicts), 'informative feature')} in {texts}: "
-            f"{counted(verdicts.count('shortcut'), 'shortcut')}, {verdicts.count('content'):,} content, "
-            f"{verdicts.count('unsure'):,} unsure."
-        )
-
-    def _shortcuts_to_show(self) -> list[Finding]:
-        """Those that mostly share a stronger one's texts, as the pieces of an HTML tag do, go last."""
-        first: list[Finding] = []
-        last: list[Finding] = []
-        for finding in self.features:
-            if finding.verdict == "shortcut":
-                is_echo = any(
-                    np.isin(finding.rows, other.rows).mean() > 0.6
-                    for other in first
-                    if other.label == finding.label
-                )
-                (last if is_echo else first).append(finding)
-        return first + last
-
-    def _highlights(self, rows: int) -> list[Finding]:
-        """Shortcuts first, but leaving some rows for the strongest of the rest."""
-        others = [finding for finding in self.features if finding.verdict != "shortcut"]
-        return (self._shortcuts_to_show()[: rows - 5] + others)[:rows]
+    @property
+    def _summary(self) -> Summary:
+        return Summary(len(self._examples), self.features, self._plan, self._tests, self._invariances)
 
     def _feature_dict(self, finding: Finding) -> dict[str, Any]:
         names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
+        names += ["action", "rule", "doubt"]
         content = {name: finding[name] for name in names + ["reliance"] * self._has_model}
         if test := self._tests.get(finding):
             content["stress"] = {
@@ -179,8 +171,8 @@ class Audit:
         return content
 
     def _erased_lines(self) -> str:
-        texts = erase((example.text for example in self._examples), self.shortcuts)
-        pairs = erase((example.pair or "" for example in self._examples), self.shortcuts)
+        texts = erase((example.text for example in self._examples), self._plan.erasures)
+        pairs = erase((example.pair or "" for example in self._examples), self._plan.erasures)
         lines = []
         for example, text, pair in zip(self._examples, texts, pairs, strict=True):
             row = {

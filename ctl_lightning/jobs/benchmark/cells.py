@@ -131,7 +131,7 @@ class _Sections:
 
 def _preparation(made: object) -> object:
     """PoE looks for confounders only if its rule needs them, so its validation scores depend on the rule."""
-    return getattr(made, "_needs_confounders", None)
+    return getattr(made, "needs_confounders", None)
 
 
 def _is_object(value: Any) -> bool:

@@ -11,6 +11,7 @@ from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.results import agreement_of, percent, read_results, split_title
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.shortcuts import price
 from ctl_lightning.training.method import Method
 
 
@@ -30,6 +31,7 @@ def write_card(model: Method, checkpoint: Path, folder: Path, has_pipeline: bool
         "text": _as_text,
         "quoted": lambda name: f"\u201c{_as_text(name)}\u201d",
         "percent": percent,
+        "described": price.described,
         "split_title": split_title,
         "agreement": agreement_of,
     }

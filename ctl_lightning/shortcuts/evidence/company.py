@@ -20,8 +20,9 @@ DIRECTIONS = 64
 FEWEST_DIRECTIONS = 4
 TEXTS_FOR_DIRECTIONS = 5000
 SYNONYMS = 10
-DISPLACED = 8  # standard errors
 RELATED_WORDS = 20
+# With fewer meetings of a word and a feature, a z is too rough.
+MEETINGS = 10
 # A word seen in this many texts has its leaning halved, so that rare words cannot shout.
 SHRINKAGE = 15
 
@@ -39,6 +40,7 @@ class Company(NamedTuple):
             kind matter to the label at all.
         topicality: How much more often related words occur in its texts than in others of their label.
         entourage: The effect that the words which come with it have where it is absent.
+        companion_z: The z of the word that most surely comes with it, among texts of one label.
         synonyms: The nearest words in meaning.
         companions: The related words that most come with it.
     """
@@ -51,6 +53,7 @@ class Company(NamedTuple):
     stakes: float
     topicality: float
     entourage: float
+    companion_z: float
     synonyms: list[str]
     companions: list[str]
 
@@ -70,12 +73,21 @@ def orthonormal(*columns: np.ndarray) -> np.ndarray:
 
 
 def companies(
-    corpus: Corpus, features: Sequence[Feature], encoder: Encoder, in_slot: np.ndarray
+    corpus: Corpus,
+    features: Sequence[Feature],
+    encoder: Encoder,
+    in_slot: np.ndarray,
+    hosts: Sequence[list[str]],
 ) -> list[Company]:
-    """`in_slot` marks features that look put in, which may displace each other even within one label."""
-    counts = _Counts(corpus, features)
+    """The company of each feature.
+
+    Args:
+        in_slot: Marks features that look put in, which may displace each other even within one label.
+        hosts: For each feature, words that it is attached to, and which therefore count as its own.
+    """
+    counts = _Counts(corpus, features, hosts)
     if not counts.words:
-        return [Company(0, 0, 0, np.inf, 0, 0, 0, 0, [], [])] * len(features)
+        return [Company(0, 0, 0, np.inf, 0, 0, 0, 0, 0, [], [])] * len(features)
     names = [literal(feature.name).replace(NUMBER, "0") for feature in features]
     vectors = encoder([*counts.words, *names]).astype(np.float32)
     vectors -= vectors[: len(counts.words)].mean(axis=0)
@@ -94,6 +106,7 @@ def companies(
     distance, distance_error = counts.distances(word_vectors, in_slot)
     attraction = counts.attraction() * ~counts.own
     sureness = attraction * np.sqrt(counts.feature_texts * (1 - counts.feature_texts / len(corpus)))[:, None]
+    companion_z = (sureness * (counts.together >= MEETINGS)).max(axis=1)
     comes_with = np.where(sureness > 4, sureness.clip(max=8), 0)
     entourage = (comes_with * leaning).sum(axis=1) / ((comes_with * weight).sum(axis=1) + 4)
     attraction = np.take_along_axis(attraction, nearest, axis=1)
@@ -108,6 +121,7 @@ def companies(
             stakes=float(stakes[j]),
             topicality=float(attraction[j].sum() / np.sqrt(RELATED_WORDS)),
             entourage=float(entourage[j]),
+            companion_z=float(companion_z[j]),
             synonyms=[counts.words[word] for word in nearest[j, :3]],
             companions=[counts.words[word] for word in closest[j, :3]],
         )
@@ -141,10 +155,11 @@ def _by_regression(
 class _Counts:
     """Which texts hold each feature and each frequent word, and how often the two meet."""
 
-    def __init__(self, corpus: Corpus, features: Sequence[Feature]) -> None:
+    def __init__(self, corpus: Corpus, features: Sequence[Feature], hosts: Sequence[list[str]]) -> None:
         self.votes = corpus.votes
-        self.labels = np.array([feature.label for feature in features])
-        self.spread = np.sqrt(corpus.prior * (1 - corpus.prior))[self.labels]
+        self.sides = np.array([feature.side for feature in features], dtype=float)
+        priors = self.sides @ corpus.prior
+        self.spread = np.sqrt(priors * (1 - priors))
 
         frequent = np.argsort(-corpus.frequency * corpus.is_word, kind="stable")[:WORDS]
         frequent = frequent[corpus.is_word[frequent] & (corpus.frequency[frequent] >= MIN_TEXTS)]
@@ -163,7 +178,9 @@ class _Counts:
         for row, feature in enumerate(features):
             columns = column_of[np.unique(corpus.tokens[feature.positions])]
             self.own[row, columns[columns >= 0]] = True
+            self.own[row] |= np.isin(self.words, hosts[row]) if hosts[row] else False
             other[feature.positions] = False
+        self.is_attached = np.array([bool(own) for own in hosts])
         # A planted phrase lengthens its text, so length is measured without the features.
         self.length = np.bincount(corpus.text_at[other], minlength=len(corpus)).astype(float)
         self.equal_length = orthonormal(np.ones(len(corpus)), self.length, np.sqrt(self.length))
@@ -171,9 +188,9 @@ class _Counts:
 
     def effects(self) -> tuple[np.ndarray, np.ndarray]:
         votes = self.votes - self.equal_length @ (self.equal_length.T @ self.votes)
-        covariance = (self.has_feature.T @ votes)[np.arange(len(self.labels)), self.labels]
+        covariance = ((self.has_feature.T @ votes) * self.sides).sum(axis=1)
         variance = self._feature_variance(self.equal_length)
-        label_variance = (votes**2).sum(axis=0)[self.labels].clip(min=1e-9)
+        label_variance = (self.sides @ (votes.T @ votes) * self.sides).sum(axis=1).clip(min=1e-9)
         return covariance / variance / self.spread, covariance / np.sqrt(variance * label_variance)
 
     def leanings_without_feature(self) -> tuple[np.ndarray, np.ndarray]:
@@ -182,7 +199,7 @@ class _Counts:
         votes = self.votes - basis @ (basis.T @ self.votes)
         with_feature, word_variance = self._covariances(basis)
         slope = (self.effects()[0] * self.spread)[:, None]
-        covariance = (self.has_word.T @ votes).T[self.labels] - with_feature * slope
+        covariance = self.sides @ (self.has_word.T @ votes).T - with_feature * slope
         variance = (word_variance - with_feature**2 / self._feature_variance(basis)[:, None]).clip(min=0)
         leaning = covariance / (variance + SHRINKAGE) / self.spread[:, None]
         return leaning * ~self.own, variance / (variance + SHRINKAGE) * ~self.own
@@ -199,18 +216,16 @@ class _Counts:
         variance = self._feature_variance(self.equal_label)
         explained = self.has_feature.T @ self.equal_label
         avoids = (self.has_feature.T @ self.has_feature).toarray() < explained @ explained.T
-        competes = (self.labels[:, None] != self.labels) | np.outer(in_slot, in_slot)
+        competes = (self.sides @ self.sides.T == 0) | np.outer(in_slot, in_slot)
         rivals = (avoids & competes) @ sparse.csr_array(self.own, dtype=np.float32)
         counted = ~self.own & (rivals == 0)
-        # A variant of a word, such as "thexxxxx", displaces that one word without touching the rest.
-        sureness = self.attraction() * np.sqrt(variance)[:, None] * counted
-        counted &= (sureness > -DISPLACED) | (sureness > sureness.min(axis=1, keepdims=True))
         whitened = self._whitened(word_vectors)
         shift = (covariance * counted) @ whitened / variance[:, None]
 
         labels = orthonormal(self.votes)
         length = self.length - labels @ (labels.T @ self.length)
         longer = self.has_feature.T @ length / max(length.std(), 1e-9) / self._feature_variance(labels)
+        longer *= ~self.is_attached  # A longer text is likelier to have a host.
         dimensions = whitened.shape[1] + 1
         distance = (shift**2).sum(axis=1) + longer**2 - dimensions / variance
         if dimensions < FEWEST_DIRECTIONS:

@@ -13,18 +13,17 @@ from scipy import sparse
 from scipy.special import expit, logit, softmax, xlogy
 from sklearn.metrics import roc_auc_score
 
-from ctl_lightning.shortcuts.cue_model import folds_of
+from ctl_lightning.shortcuts import thresholds as t
+from ctl_lightning.shortcuts.evidence.leaks import folds_of
 
 WORDS = 8000
 FOLDS = 5
 ROUNDS = 12
 MOST_CLASSES = 8
-SMALLEST_CLASS, SMALLEST_CELL = 300, 25
 # Words are not independent, so their summed evidence is discounted, and more so beyond this many.
 TEMPER, FULL_EVIDENCE_WORDS = 0.8, 30
 # The log-likelihood that a word must gain to have both effects and not just one.
 SECOND_EFFECT_COST = 1.5
-TIED = 0.4
 
 
 class Evidence(NamedTuple):
@@ -38,6 +37,7 @@ class Evidence(NamedTuple):
             high, the exceptions are borderline texts, and the kind is the label.
         label_weight: The evidence in the label's words over that in the kind's.
         label_cohesion: How much the label's words come together, as those of a subject do.
+        word_tie: The correlation of the kind with its most telling word. If it is high, the kind is that word.
     """
 
     tie: float
@@ -45,15 +45,17 @@ class Evidence(NamedTuple):
     kind_auc: float
     label_weight: float
     label_cohesion: float
+    word_tie: float
 
     @property
     def is_confounder(self) -> bool:
         return (
-            self.tie >= TIED
-            and self.label_auc >= 0.72
-            and self.kind_auc <= 0.8
-            and self.label_weight <= 0.5
-            and self.label_cohesion <= 0.24
+            self.tie >= t.GROUP_TIE
+            and self.label_auc >= t.GROUP_LABEL_AUC
+            and self.kind_auc <= t.GROUP_KIND_AUC
+            and self.label_weight <= t.GROUP_LABEL_WEIGHT
+            and self.label_cohesion <= t.GROUP_LABEL_COHESION
+            and self.word_tie <= t.GROUP_WORD_TIE
         )
 
 
@@ -79,9 +81,11 @@ def hidden_groups(has_word: sparse.csr_array, labels: np.ndarray) -> list[Hidden
 def candidate_groups(has_word: sparse.csr_array, labels: np.ndarray) -> Iterator[HiddenGroup]:
     texts_with = has_word[: len(labels)].sum(axis=0)
     columns = np.argsort(-texts_with, kind="stable")[:WORDS]
-    columns = columns[texts_with[columns] >= 3]
+    # One very strong word is for the rules to judge. It must not come back as a group.
+    ties = _word_ties(has_word[: len(labels)][:, columns], labels[:, None] == np.unique(labels))
+    columns = columns[(texts_with[columns] >= 3) & (ties < t.DOMINANT_TIE)]
     sizes = np.bincount(labels)
-    large = [c for c in np.argsort(-sizes, kind="stable") if sizes[c] >= SMALLEST_CLASS][:MOST_CLASSES]
+    large = [c for c in np.argsort(-sizes, kind="stable") if sizes[c] >= t.GROUP_CLASS_TEXTS][:MOST_CLASSES]
     if len(large) < 2 or not len(columns):
         return
     mixture = _Mixture(sparse.csr_array(has_word[:, columns], dtype=np.float64), len(labels))
@@ -92,12 +96,21 @@ def candidate_groups(has_word: sparse.csr_array, labels: np.ndarray) -> Iterator
             yield HiddenGroup(int(label), mixture.membership(), (ranked[:30], ranked[:-31:-1]), evidence)
 
 
+def _word_ties(has_word: sparse.csr_array, masks: np.ndarray) -> np.ndarray:
+    """For each word, its strongest correlation with a column of `masks`."""
+    rates = has_word.mean(axis=0)[:, None]
+    standard = (masks - masks.mean(axis=0)) / masks.std(axis=0).clip(min=1e-9)
+    return (np.abs(has_word.T @ standard) / len(masks) / np.sqrt((rates * (1 - rates)).clip(min=1e-6))).max(
+        axis=1
+    )
+
+
 class _Mixture:
     """One class against the rest, and one kind against the rest."""
 
     def __init__(self, has_word: sparse.csr_array, training_rows: int) -> None:
-        self.other_rows = has_word[training_rows:]
-        fold = folds_of(has_word[:training_rows], FOLDS)
+        self.own_rows, self.other_rows = has_word[:training_rows], has_word[training_rows:]
+        fold = folds_of(self.own_rows, FOLDS)
         self.rows = [np.flatnonzero(fold == number) for number in range(FOLDS)]
         self.parts = [has_word[rows] for rows in self.rows]
         lengths = has_word.sum(axis=1).clip(min=1)
@@ -112,7 +125,7 @@ class _Mixture:
             self._score(is_own, chance)
             if number > 1:
                 prior = np.array([chance[~is_own].mean(), chance[is_own].mean()]).clip(0.02, 0.98)
-                if prior[1] - prior[0] < TIED / 2:
+                if prior[1] - prior[0] < t.GROUP_TIE / 2:
                     return False
             # While kind and label coincide, each is credited with half of a word's effect.
             evidence = self.kind_score * self.temper[: len(is_own)] * (1 if number else 2)
@@ -126,7 +139,7 @@ class _Mixture:
         is_kind = self.kind_score > 0
         cell = 2 * is_own + is_kind
         sizes = np.bincount(cell, minlength=4)
-        if sizes.min() < SMALLEST_CELL:
+        if sizes.min() < t.GROUP_CELL_TEXTS:
             return None
         by_kind, *halves = (score / self.lengths for score in (self.kind_score, *self.label_halves))
         by_label = halves[0] + halves[1]
@@ -145,6 +158,7 @@ class _Mixture:
             kind_auc=max(aucs(by_kind)),
             label_weight=float(np.diff(means(by_label), axis=0).max() / max(kind_gap, 1e-9)),
             label_cohesion=float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-9)),
+            word_tie=float(_word_ties(self.own_rows, is_kind[:, None]).max()),
         )
 
     def _score(self, is_own: np.ndarray, chance: np.ndarray) -> None:

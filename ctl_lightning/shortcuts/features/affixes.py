@@ -5,20 +5,25 @@ from collections import defaultdict
 import numpy as np
 
 from ctl_lightning.shortcuts.encoder import Encoder
+from ctl_lightning.shortcuts.features.bigrams import Bigrams
 from ctl_lightning.shortcuts.features.candidates import Candidates
-from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
 from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 
 LENGTHS = range(2, 13)
-GLUED_SHARE = 0.8
+# The shares of an affix's uses in which the rest must be a word, and in which the whole must not be one.
+REAL_STEMS, UNKNOWN_WHOLES = 0.8, 0.98
 SAME_USES = 0.95
 MANY_HOSTS = 20
 COMMON_WORDS = 50
+# In nats: the fit of an ordinary word to its neighbours, and how far under it the stems may stay.
+WELL_FITTING, MISFIT = 1.0, 0.5
 
 
 def affix_candidates(corpus: Corpus, encoder: Encoder) -> list[Candidates]:
     """Longest first, so that of two affixes on the same words the whole one is kept."""
     glued = _whole(corpus, _on_real_words(corpus, encoder, _making_unknown_words(corpus, encoder)))
+    glued = _used_as_their_stems(corpus, glued)
     families = []
     # A word has one suffix and one prefix of each length, so within such a set no two affixes overlap.
     for shape in sorted({(len(affix), affix.startswith("*")) for affix in glued}, reverse=True):
@@ -67,12 +72,15 @@ def _making_unknown_words(corpus: Corpus, encoder: Encoder) -> dict[str, list[in
     def is_plausible(tokens: list[int]) -> bool:
         uses = [frequency[token] for token in tokens]
         varied = sum(uses) - max(uses) >= max(MIN_TEXTS, 0.1 * sum(uses))
-        return varied and sum(frequency[t] for t in tokens if not known[t]) >= GLUED_SHARE * sum(uses)
+        return varied and sum(frequency[t] for t in tokens if not known[t]) >= UNKNOWN_WHOLES * sum(uses)
 
     return {
         affix: tokens
         for affix, tokens in hosts.items()
-        if len(tokens) > 1 and "'" not in affix and not affix.strip("*").isdecimal() and is_plausible(tokens)
+        if len(tokens) > 1
+        and affix.strip("*").isalnum()
+        and not affix.strip("*").isdecimal()
+        and is_plausible(tokens)
     }
 
 
@@ -90,8 +98,36 @@ def _on_real_words(corpus: Corpus, encoder: Encoder, hosts: dict[str, list[int]]
         # A vocabulary holds any one or two letters, so such a stem must also be as common as "a" or "to".
         is_plausible = np.array([len(word) > 2 for word in stems[affix]]) | (uses >= common)
         is_real = (alone >= MIN_TEXTS) | (is_plausible & [word in known for word in stems[affix]])
+        is_real &= [not word.isdecimal() for word in stems[affix]]
         is_common = is_real & (alone + uses >= common) & (uses >= 0.02 * uses.sum())
+        if affix.endswith("*"):  # Two letters after a beginning are its ending, as in "dies|er".
+            is_common &= [len(word) > 2 for word in stems[affix]]
         widespread = is_real.sum() >= MANY_HOSTS or is_common.sum() > 1
-        return bool(widespread and uses[is_real].sum() >= GLUED_SHARE * uses.sum())
+        return bool(widespread and uses[is_real].sum() >= REAL_STEMS * uses.sum())
 
     return {affix: tokens for affix, tokens in hosts.items() if is_glued(affix)}
+
+
+def _used_as_their_stems(corpus: Corpus, hosts: dict[str, list[int]]) -> dict[str, list[int]]:
+    """Those whose stems fit where the wholes stand. "Hernias" is a word: it is not used as "as" is."""
+    numbers = {word: number for number, word in enumerate(corpus.vocabulary)}
+    stems = {
+        affix: [numbers.setdefault(stem(corpus.vocabulary[token], affix), len(numbers)) for token in tokens]
+        for affix, tokens in hosts.items()
+    }
+
+    def is_used_so(affix: str) -> bool:
+        bare = np.arange(len(corpus.vocabulary))
+        for each in (*hosts, affix):  # Where every class has an affix, no text has the bare word.
+            bare[hosts[each]] = stems[each]
+        tokens, at = bare[corpus.tokens], np.flatnonzero(np.isin(corpus.tokens, hosts[affix]))
+        rest = np.concatenate([[EDGE], tokens[~np.isin(corpus.text_at, corpus.text_at[at])], [EDGE]])
+        plain = np.flatnonzero(np.isin(rest, stems[affix]))
+        if not len(plain):
+            return False
+        pull = Bigrams(rest, len(numbers)).pull
+        fit = pull(tokens[at - 1], tokens[at]) + pull(tokens[at], tokens[at + 1])
+        usual = pull(rest[plain - 1], rest[plain], 1) + pull(rest[plain], rest[plain + 1], 1)
+        return bool(fit.mean() > min(usual.mean(), WELL_FITTING) - MISFIT)
+
+    return {affix: tokens for affix, tokens in hosts.items() if is_used_so(affix)}

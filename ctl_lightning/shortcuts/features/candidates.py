@@ -10,7 +10,6 @@ from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
 from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 
 LONGEST_SEED = 3  # Longer phrases grow out of these when their parts are merged.
-ANY_NUMBER = -1
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,6 @@ def phrase_candidates(corpus: Corpus) -> list[Candidates]:
     return [*_phrases(corpus, corpus.tokens), *_phrases_with_numbers(corpus)]
 
 
-def without_numbers(corpus: Corpus) -> np.ndarray:
-    """The corpus's tokens with every number made the same, so that serial numbers and dates repeat."""
-    is_number = np.array([token.isdecimal() for token in corpus.vocabulary])
-    return np.where(is_number[corpus.tokens], ANY_NUMBER, corpus.tokens)
-
-
 def _phrases(corpus: Corpus, tokens: np.ndarray, positions: np.ndarray | None = None) -> Iterator[Candidates]:
     """Only a frequent phrase can begin a longer frequent one, so each round extends the last one's."""
     positions = np.flatnonzero(tokens != EDGE).astype(np.int32) if positions is None else positions
@@ -58,18 +51,18 @@ def _phrases(corpus: Corpus, tokens: np.ndarray, positions: np.ndarray | None = 
     for width in range(1, LONGEST_SEED + 1):
         last = tokens[positions + width - 1]
         inside = last != EDGE
-        keys = feature_at[inside].astype(np.int64) * (len(corpus.vocabulary) + 1) + last[inside] + 1
+        keys = feature_at[inside].astype(np.int64) * 2 * len(corpus.vocabulary) + last[inside]
         family = _counted(corpus, width, positions[inside], np.unique(keys, return_inverse=True)[1])
         positions, feature_at = family.positions, family.feature_at
         yield family
 
 
 def _phrases_with_numbers(corpus: Corpus) -> Iterator[Candidates]:
-    tokens = without_numbers(corpus)
-    numbers = np.flatnonzero(tokens == ANY_NUMBER)
+    tokens = corpus.shapes
+    numbers = np.flatnonzero(tokens < 0)
     near = np.unique(np.maximum(numbers[:, None] - np.arange(LONGEST_SEED), 0))
     for family in _phrases(corpus, tokens, near[tokens[near] != EDGE]):
-        has_number = (tokens[family.positions[:, None] + np.arange(family.width)] == ANY_NUMBER).any(axis=1)
+        has_number = (tokens[family.positions[:, None] + np.arange(family.width)] < 0).any(axis=1)
         yield _counted(corpus, family.width, family.positions[has_number], family.feature_at[has_number])
 
 

@@ -7,11 +7,14 @@ from functools import cached_property
 from itertools import count
 
 import numpy as np
+import regex
 from scipy import sparse
 
-from ctl_lightning.shortcuts.patterns import is_word, tokenize
+from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts.patterns import NUMBER, is_word, tokenize
 
 EDGE = 0  # The token before and after every text.
+_DIGITS = regex.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ class Corpus:
         return np.bincount(self.tokens, minlength=len(self.vocabulary))
 
     @cached_property
+    def shapes(self) -> np.ndarray:
+        """`tokens`, with one negative number for all that differ only in digits, so that serial numbers repeat."""
+        numbers: dict[str, int] = defaultdict(count(-1, -1).__next__)
+        shapes = [numbers[shape(t)] if _DIGITS.search(t) else n for n, t in enumerate(self.vocabulary)]
+        return np.array(shapes, dtype=np.int32)[self.tokens]
+
+    @cached_property
     def lengths(self) -> np.ndarray:
         """Each text's number of tokens."""
         return np.diff(self.edges) - 1
@@ -91,3 +101,26 @@ class Corpus:
         matrix = sparse.csr_array((ones, (self.text_at[positions], columns)), shape=(len(self), width))
         matrix.data[:] = 1
         return matrix
+
+    @cached_property
+    def words(self) -> sparse.csr_array:
+        """Texts by tokens, 0 or 1."""
+        positions = np.flatnonzero(self.tokens != EDGE)
+        return self.presence(positions, self.tokens[positions], len(self.vocabulary))
+
+    @cached_property
+    def neighbours(self) -> sparse.csr_array:
+        """Texts by pairs of tokens in a row, 0 or 1. A text's edges count as tokens."""
+        keys = self.tokens[:-1].astype(np.int64) * len(self.vocabulary) + self.tokens[1:]
+        distinct, columns = np.unique(keys, return_inverse=True)
+        return self.presence(np.arange(1, len(self.tokens)), columns, len(distinct))
+
+
+def canonical_order(examples: Sequence[Example]) -> np.ndarray:
+    """The rows in an order that depends on their content alone, so that a shuffled file gives the same plan."""
+    keys = [(e.text, e.pair or "", e.label, e.group or "") for e in examples]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=int)
+
+
+def shape(token: str) -> str:
+    return _DIGITS.sub(NUMBER, token)

@@ -7,12 +7,24 @@ from scipy import special, stats
 
 ALPHA = 0.01
 MIN_TEXTS = 5
+# The G-test needs about so many texts a class.
+_TEXTS_A_CLASS = 5
 
 
 def z_scores(votes: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """z for each class, from the class counts (last axis) of the texts that hold a feature."""
     texts = np.maximum(votes.sum(axis=-1, keepdims=True), 1e-12)
     return (votes / texts - prior) / np.sqrt(prior * (1 - prior) / texts)
+
+
+def best_side(votes: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The set of classes that a feature most surely goes with, as a mask, and the z of that set as one class."""
+    order = np.argsort(-votes / prior, axis=-1, kind="stable")
+    texts = np.maximum(votes.sum(axis=-1, keepdims=True), 1e-12)
+    shares = np.take_along_axis(votes, order, axis=-1).cumsum(axis=-1)[..., :-1] / texts
+    priors = prior[order].cumsum(axis=-1)[..., :-1]
+    z = (shares - priors) / np.sqrt(priors * (1 - priors) / texts)
+    return order.argsort(axis=-1) <= z.argmax(axis=-1)[..., None], z.max(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,8 @@ class Significance:
     def score(self, votes: np.ndarray) -> np.ndarray:
         """`z_scores`, with 0 wherever the test is not passed.
 
-        The normal curve flatters rare features of rare classes, so the binomial tail must agree.
+        The normal curve flatters rare features of rare classes, so the binomial tail must agree. A feature that is
+        spread over many classes may stand out in none, so a G-test of them all can pass it for its best class.
         """
         z = z_scores(votes, self.prior)
         passed = z >= self.critical_z
@@ -41,6 +54,12 @@ class Significance:
             texts = np.broadcast_to(votes.sum(axis=-1, keepdims=True), votes.shape)[passed]
             prior = np.broadcast_to(self.prior, votes.shape)[passed]
             passed[passed] = special.betainc(votes[passed], texts - votes[passed] + 1, prior) <= self.level
+        if len(self.prior) > 2:
+            texts = votes.sum(axis=-1, keepdims=True)
+            g = 2 * special.rel_entr(votes, texts * self.prior).sum(axis=-1, keepdims=True)
+            is_uneven = special.chdtrc(len(self.prior) - 1, g) <= self.level
+            is_common = texts >= _TEXTS_A_CLASS * len(self.prior)
+            passed |= is_uneven & is_common & (z == z.max(axis=-1, keepdims=True))
         return np.where(passed, z, 0.0)
 
     def least_share(self, texts: np.ndarray, label: int) -> np.ndarray:

@@ -13,18 +13,19 @@ import numpy as np
 import regex
 
 from ctl_lightning.shortcuts.features.affixes import stem
-from ctl_lightning.shortcuts.features.candidates import ANY_NUMBER, Candidates, without_numbers
-from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus
-from ctl_lightning.shortcuts.features.informativeness import Significance
-from ctl_lightning.shortcuts.patterns import NUMBER, TOKEN, fold, phrase_name, split_affix
+from ctl_lightning.shortcuts.features.candidates import Candidates
+from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus, shape
+from ctl_lightning.shortcuts.features.informativeness import Significance, best_side
+from ctl_lightning.shortcuts.patterns import TOKEN, fold, phrase_name, split_affix
 
 SAME_NEIGHBOUR, USUAL_NEIGHBOUR = 0.95, 0.8
 VERY_STRONG = 0.5  # a correlation with the label
 LONGEST_PHRASE = 40
-SENTENCE_MARKS = frozenset(".,!?")
+SENTENCE_MARKS = frozenset(".,!?\u3002\uff0c\uff01\uff1f")
 COMMON_WORDS = 30
 # A longer or vaguer candidate has to beat the plain word by this much to be reported in its place.
 HANDICAP = 0.95
+FAR_WEAKER = 0.75
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Feature:
         width: Its number of tokens.
         texts: The distinct texts that hold it.
         label: The class that it predicts most surely.
+        side: For each class, whether the feature goes with it. With two classes, that is `label` alone.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Feature:
     texts: np.ndarray
     label: int
     z: float
+    side: np.ndarray
 
     @property
     def positions(self) -> np.ndarray:
@@ -56,7 +59,9 @@ def merge(corpus: Corpus, families: list[Candidates], significance: Significance
     phrases = _Phrases(corpus)
     queue = []
     for order, family in enumerate(families):
-        strength = significance.score(family.votes).max(axis=1, initial=0)
+        # A correlation: z alone would put a common cue behind the phrases that it makes with rarer words.
+        strength = best_side(family.votes, corpus.prior)[1] * significance.score(family.votes).any(axis=1)
+        strength /= np.sqrt((len(corpus) - family.votes.sum(axis=1)).clip(min=1))
         for index in np.flatnonzero(strength).tolist():
             starts = family.occurrences(index)
             if family.affixes:
@@ -69,9 +74,9 @@ def merge(corpus: Corpus, families: list[Candidates], significance: Significance
                 queue.append((strength[index] * HANDICAP**extra, order, index, starts))
     queue.sort(key=lambda entry: -entry[0])
 
-    claimed = np.zeros(len(corpus.tokens), dtype=bool)
+    claimed = np.zeros(len(corpus.tokens), dtype=np.float32)  # by a feature of this strength
     features: dict[str, Feature] = {}
-    for _, order, index, starts in queue:
+    for priority, order, index, starts in queue:
         width, affixes = families[order].width, families[order].affixes
         free = starts[~claimed[starts[:, None] + np.arange(width)].any(axis=1)]
         if not significance.score(corpus.votes[corpus.texts_at(free)].sum(axis=0)).any():
@@ -79,13 +84,18 @@ def merge(corpus: Corpus, families: list[Candidates], significance: Significance
         if affixes:
             name = affixes[index]
         else:
-            starts, width = _grown(phrases, starts, width, significance)
+            grown, longer = _grown(phrases, starts, width, significance)
+            # A site's own word follows its marker everywhere, yet the two are not one phrase.
+            if np.median(claimed[grown[:, None] + np.arange(longer)].max(axis=1)) < priority / FAR_WEAKER:
+                starts, width = grown, longer
             name = phrases.name(starts, width)
         texts = corpus.texts_at(starts)
-        z = significance.score(corpus.votes[texts].sum(axis=0))
+        votes = corpus.votes[texts].sum(axis=0)
+        z = significance.score(votes)
         if z.any() and name not in features:
-            features[name] = Feature(name, starts, width, texts, int(z.argmax()), float(z.max()))
-            claimed[features[name].positions] = True
+            side = best_side(votes, corpus.prior)[0]
+            features[name] = Feature(name, starts, width, texts, int(z.argmax()), float(z.max()), side)
+            claimed[features[name].positions] = np.maximum(claimed[features[name].positions], priority)
     for name in _bare_hosts(corpus, features, significance):
         del features[name]
     return sorted(_without_parts(corpus, features.values(), significance), key=lambda f: (-f.z, f.name))
@@ -97,7 +107,7 @@ def _grown(
     """A very strong word may shed its ordinary uses, if they say nothing: "[lot-12]" is not held back by "a lot"."""
     corpus, texts = phrases.corpus, phrases.corpus.texts_at(starts)
     strict = phrases.grow(starts, width, SAME_NEIGHBOUR)
-    z = significance.score(corpus.votes[texts].sum(axis=0)).max()
+    z = best_side(corpus.votes[texts].sum(axis=0), corpus.prior)[1]
     if z < VERY_STRONG * np.sqrt(len(corpus) - len(texts)):
         return strict
     loose = phrases.grow(starts, width, USUAL_NEIGHBOUR)
@@ -141,7 +151,6 @@ def _without_parts(
 class _Phrases:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self.shapes = without_numbers(corpus)
         self.is_mark = np.array([token in SENTENCE_MARKS for token in corpus.vocabulary])
         self.is_common = np.zeros(len(corpus.vocabulary), dtype=bool)
         self.is_common[np.argsort(-corpus.frequency * corpus.is_word)[:COMMON_WORDS]] = True
@@ -154,7 +163,7 @@ class _Phrases:
         tokens = self.corpus.tokens[end + inwards * np.arange(width)]
         if width > 1 and self.corpus.vocabulary[tokens[0]] == "-":
             return bool(self.corpus.is_word[tokens[1]])
-        return bool(self.is_mark[tokens[0]] and self.corpus.is_word[tokens].any())
+        return bool(self.is_mark[tokens[0]] and not self.is_mark[tokens].all())
 
     def crosses_bracket(self, start: int, width: int) -> bool:
         """Whether the phrase joins a bracket to a word outside it."""
@@ -179,7 +188,7 @@ class _Phrases:
             ]  # A run such as *** grows from its start.
         for leftwards in (True, False):
             while width < LONGEST_PHRASE:
-                beside = self.shapes[starts - 1 if leftwards else starts + width]
+                beside = self.corpus.shapes[starts - 1 if leftwards else starts + width]
                 usual = np.partition(beside, len(beside) // 2)[len(beside) // 2]  # A majority is the median.
                 if usual == EDGE or np.mean(beside == usual) < least_share:
                     break
@@ -200,10 +209,9 @@ class _Phrases:
         """The phrase as its first text spaces it."""
         corpus = self.corpus
         tokens = corpus.tokens[starts[:, None] + np.arange(width)]
-        varies = (tokens != tokens[0]).any(axis=0) & (
-            self.shapes[starts[0] : starts[0] + width] == ANY_NUMBER
-        )
-        words = [NUMBER if vary else corpus.vocabulary[t] for t, vary in zip(tokens[0], varies, strict=True)]
+        varies = (tokens != tokens[0]).any(axis=0) & (corpus.shapes[starts[0] : starts[0] + width] < 0)
+        words = [corpus.vocabulary[token] for token in tokens[0]]
+        words = [shape(word) if vary else word for word, vary in zip(words, varies, strict=True)]
         if width == 1:
             return phrase_name(words[0])
         text = corpus.text_at[starts[0]]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ctl_lightning import Example
 from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.core.tables import read_examples
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, MULTILINGUAL_BACKBONE
 
 TUNING, HELD_OUT = "tuning", "held out"
 
@@ -18,6 +19,7 @@ class Source(NamedTuple):
     Attributes:
         per_class: Keep only so many texts of each class.
         options: For `read_examples`.
+        backbone: The audit's encoder.
     """
 
     half: str
@@ -25,6 +27,7 @@ class Source(NamedTuple):
     test: str | None = None
     per_class: int | None = None
     options: dict[str, Any] | None = None
+    backbone: str = DEFAULT_BACKBONE
 
 
 def _real(half: str, name: str, per_class: int | None = None) -> Source:
@@ -42,7 +45,11 @@ SOURCES = {
     "kindle": _real(TUNING, "kindle"),
     "qqp": _real(TUNING, "qqp"),
     "AG News": Source(TUNING, "messy/ag_news_test.csv", options={"text_column": 2, "label_column": 0}),
+    "AG News, titles": Source(
+        TUNING, "messy/ag_news_test.csv", options={"text_column": 1, "label_column": 0}
+    ),
     "10kGNAD": Source(TUNING, "messy/10kgnad_test.csv"),
+    "10kGNAD, multilingual encoder": Source(TUNING, "messy/10kgnad_test.csv", backbone=MULTILINGUAL_BACKBONE),
     "IMDb": Source(TUNING, "imdb_cad_train_original.jsonl.gz", "imdb_cad_test_original.jsonl.gz"),
     "SNLI": Source(TUNING, "snli.jsonl.gz", options={"where": {"premise_in_cad": False}}),
     "Yelp": Source(TUNING, "yelp.jsonl.gz", per_class=5000),

@@ -1,1 +1,0 @@
-"""Whether Deconfound, told nothing, leaves real data alone and still removes planted cues."""

@@ -1,0 +1,101 @@
+"""What matters most in an audit, in the order in which a reader should meet it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.shortcuts.finding import Finding, quoted
+from ctl_lightning.shortcuts.plan import Plan
+from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest
+
+NAMED = 5
+# Their doubt is explained already, so a reader has nothing to decide.
+_EXPLAINED = ("function word", "negation", "carried")
+
+
+@dataclass(frozen=True)
+class Summary:
+    texts: int
+    findings: Sequence[Finding]
+    plan: Plan
+    tests: Mapping[Finding, FeatureTest]
+    invariances: Sequence[InvarianceTest]
+
+    @property
+    def acted_on(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.action != "none"]
+
+    @property
+    def suggested(self) -> list[Finding]:
+        """Those that mostly share a stronger one's texts, as the pieces of an HTML tag do, go last."""
+        first: list[Finding] = []
+        last: list[Finding] = []
+        for finding in sorted((f for f in self.findings if f.is_suggested), key=lambda f: not f.is_erasable):
+            same_label = (other for other in first if other.label == finding.label)
+            is_echo = any(np.isin(finding.rows, other.rows).mean() > 0.6 for other in same_label)
+            (last if is_echo else first).append(finding)
+        return first + last
+
+    @property
+    def worth_a_look(self) -> list[Finding]:
+        """Undecided words, which a person can judge at a glance."""
+        unsure = (f for f in self.findings if f.verdict == "unsure" and f.kind in ("word", "phrase"))
+        return [finding for finding in unsure if finding.rule not in _EXPLAINED]
+
+    @property
+    def failed(self) -> list[InvarianceTest]:
+        return sorted((test for test in self.invariances if test.swap.changed), key=lambda t: -t.swap.share)
+
+    @property
+    def leaned_on(self) -> list[Finding]:
+        """The features whose removal or swap changes more predictions than the removal of other words."""
+        excess = {f: test.reliance - test.remove_control.share for f, test in self.tests.items()}
+        return sorted((f for f in excess if excess[f] > 0), key=lambda f: -excess[f])[:NAMED]
+
+    def highlights(self, rows: int) -> list[Finding]:
+        """What is done and suggested first, but leaving some rows for the strongest of the rest."""
+        first = list(dict.fromkeys([*self.acted_on, *self.leaned_on, *self.suggested]))[: rows - NAMED]
+        return list(dict.fromkeys([*first, *self.findings]))[:rows]
+
+    def sentences(self) -> list[str]:
+        return [*self._on_the_model(), self._on_the_plan(), *self._on_suggestions(), self._on_counts()]
+
+    def _on_the_model(self) -> list[str]:
+        sentences = []
+        if failed := self.failed:
+            sentences.append(
+                f"The model fails {len(failed)} of {counted(len(self.invariances), 'invariance')}: swapping among "
+                f"{_named(failed[0].words)} changes {failed[0].swap.share:.0%} of its predictions."
+            )
+        if leaned_on := self.leaned_on:
+            shares = ", ".join(f"{quoted([f.feature])} ({self.tests[f].reliance:.0%})" for f in leaned_on)
+            sentences.append(
+                f"By the share of predictions that an edit changes, the model leans most on {shares}."
+            )
+        return sentences
+
+    def _on_the_plan(self) -> str:
+        deeds = (("erase", self.plan.erased), ("adjust for", self.plan.adjusted_for))
+        planned = ", and ".join(f"{verb} {_named(names)}" for verb, names in deeds if names)
+        return f"Deconfound will {planned or 'change nothing here, and train as plain fine-tuning does'}."
+
+    def _on_suggestions(self) -> list[str]:
+        lines = list(dict.fromkeys(finding.line for finding in self.suggested))
+        return [f"Suggested, for you to decide: {_named(lines)}."] * bool(lines)
+
+    def _on_counts(self) -> str:
+        texts = counted(self.texts, "text")
+        if not self.findings:
+            return f"No feature of these {texts} predicts the label beyond chance."
+        verdicts = [finding.verdict for finding in self.findings]
+        return (
+            f"{counted(len(verdicts), 'informative feature')} in {texts}: "
+            f"{verdicts.count('shortcut'):,} judged shortcut, {verdicts.count('content'):,} content, "
+            f"{verdicts.count('unsure'):,} unsure."
+        )
+
+
+def _named(names: Sequence[str]) -> str:
+    return quoted(names[:NAMED]) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)

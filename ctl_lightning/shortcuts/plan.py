@@ -1,0 +1,209 @@
+"""From examples and a policy to what is erased and adjusted for. `audit` shows a plan, and methods apply it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts import confounders, cue_model, price
+from ctl_lightning.shortcuts import thresholds as t
+from ctl_lightning.shortcuts.confounders import GROUP, Confounder
+from ctl_lightning.shortcuts.evidence.leaks import leaks
+from ctl_lightning.shortcuts.features.corpus import canonical_order
+from ctl_lightning.shortcuts.features.informativeness import z_scores
+from ctl_lightning.shortcuts.finding import Finding, shown
+from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, is_unspaced
+from ctl_lightning.shortcuts.remains import Remains, with_stranded_marks
+from ctl_lightning.shortcuts.search import Survey
+
+# With fewer effective examples than this, an offset leaves little to learn from.
+_FEW = 200
+# A group settles the label if it makes nearly every example's own class this likely.
+_SETTLED, _NEARLY_EVERY = 0.9, 0.995
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the user and the method ask for. The defaults are Deconfound's.
+
+    Attributes:
+        listed: The user's shortcuts, which replace the audit's.
+        erases: Whether cues are taken out of the texts, or only known.
+        offset: Which confounders are adjusted for. `auto` takes those that the erased texts give away.
+    """
+
+    listed: Sequence[str] | None = None
+    use_groups: bool = True
+    hidden_groups: bool = True
+    erases: bool = True
+    offset: Literal["auto", "all", "none"] = "auto"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is done about the shortcuts.
+
+    Attributes:
+        erased: The cues that are taken out of every text.
+        erasures: Those, and the same with any mark that they would strand.
+        offsets: For each example, log P(class | what is adjusted for).
+        findings: The survey's, and any hidden group, each with its action under this plan.
+    """
+
+    audited: bool
+    erased: list[str]
+    erasures: list[str]
+    adjusted: list[Confounder]
+    offsets: np.ndarray
+    findings: list[Finding]
+    warnings: list[str]
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        return [each.name for each in self.adjusted]
+
+    @property
+    def acts(self) -> bool:
+        return bool(self.erased or self.adjusted)
+
+    @property
+    def suggested(self) -> list[str]:
+        """Lines that the user could add to a list of shortcuts."""
+        return list(dict.fromkeys(finding.line for finding in self.findings if finding.is_suggested))
+
+    def record(self) -> dict[str, Any]:
+        """As checkpoints, results and `audit.json` store it."""
+        return {"audited": self.audited, "erased": self.erased, "adjusted_for": self.adjusted_for}
+
+
+def make_plan(
+    examples: Sequence[Example], policy: Policy, survey: Survey | None, others: Sequence[Example] = ()
+) -> Plan:
+    """The plan depends on which examples there are, and not on their order.
+
+    Args:
+        survey: The audit of `examples`. A policy with a list needs none.
+        others: Examples that get offsets too, after `examples`, and that have no say in the plan.
+    """
+    order = canonical_order(examples)
+    rows = [*(examples[row] for row in order), *others]
+    unsorted = np.append(np.argsort(order), np.arange(len(order), len(rows)))
+    classes, labels = np.unique([example.label for example in rows[: len(order)]], return_inverse=True)
+    audited = policy.listed is None
+    lines = list(policy.listed if policy.listed is not None else survey.shortcuts if survey else [])
+
+    cues = [confounders.cue(rows, line) for line in lines if line not in WHOLES]
+    erased = [cue.name for cue in cues] if policy.erases else []
+    holders = {cue.name: [rows[row] for row in np.flatnonzero(cue.columns[: len(labels)])] for cue in cues}
+    erasures = [*erased, *(marked for name in erased for marked in with_stranded_marks(holders[name], name))]
+    remains = Remains(rows, erasures)
+
+    known = [*cues, *(confounders.groups(rows, labels) if policy.use_groups else [])]
+    adjusted = _given_away(known, remains, labels) if policy.offset == "auto" else known
+    adjusted += [make(remains, labels) for line, make in confounders.PROPERTIES.items() if line in lines]
+    hidden = []
+    if HIDDEN_GROUP in lines or (audited and policy.hidden_groups and policy.offset != "none"):
+        hidden = list(confounders.hidden(remains, labels, confounders.stacked(adjusted, len(rows))))
+        adjusted += hidden if HIDDEN_GROUP in lines or (survey and survey.is_readable) else []
+    adjusted = [] if policy.offset == "none" else adjusted
+    offsets = cue_model.class_offsets(confounders.stacked(adjusted, len(rows)), labels, len(classes))
+
+    warnings = list(_absent(holders))
+    if policy.erases:
+        warnings += _too_few_exceptions(known, adjusted, offsets, labels)
+        if not audited and any(holders.values()):
+            warnings += price.harm_of_list(Remains(rows, []), remains, labels, classes.tolist(), cues)
+    found = [_hidden_finding(group, order, labels, classes) for group in hidden]
+    acted = {each.line: "adjust" for each in adjusted} | dict.fromkeys(erased, "erase")
+    findings = [_under_plan(f, acted, policy.listed) for f in [*(survey.findings if survey else []), *found]]
+    return Plan(
+        audited,
+        erased,
+        erasures,
+        [each._replace(columns=each.columns[unsorted]) for each in adjusted],
+        offsets[unsorted],
+        sorted(findings, key=lambda finding: -finding.z),
+        warnings,
+    )
+
+
+def _given_away(known: list[Confounder], remains: Remains, labels: np.ndarray) -> list[Confounder]:
+    """For the others, erasing is enough, and an offset would only cost accuracy."""
+    if not known:
+        return []
+    # Of a group's many columns, only what they say about the label matters.
+    targets = [each.columns if each.columns.shape[1] == 1 else _chances(each, labels) for each in known]
+    found = leaks(remains.words_and_neighbours, np.hstack(targets), labels)
+    by_confounder = np.split(found, np.cumsum([target.shape[1] for target in targets])[:-1])
+    return [each for each, own in zip(known, by_confounder, strict=True) if own.max() >= t.LEAK]
+
+
+def _chances(confounder: Confounder, labels: np.ndarray) -> np.ndarray:
+    return np.exp(cue_model.class_offsets(confounder.columns, labels, labels.max() + 1))
+
+
+def _absent(holders: dict[str, list[Example]]) -> Iterator[str]:
+    if absent := [name for name, own in holders.items() if not own]:
+        starred = [f"*{name}*" for name in absent if is_unspaced(name) and "*" not in name][:1]
+        hint = f" To find one inside a run of characters, write it as {shown(starred)}." * len(starred)
+        yield f"No training text holds {shown(absent)}, other than inside a longer word. Check the spelling.{hint}"
+
+
+def _too_few_exceptions(
+    known: list[Confounder], adjusted: list[Confounder], offsets: np.ndarray, labels: np.ndarray
+) -> Iterator[str]:
+    for each in known:
+        if (
+            each.name == GROUP
+            and (_chances(each, labels)[range(len(labels)), labels] > _SETTLED).mean() > _NEARLY_EVERY
+        ):
+            yield (
+                "The group settles the label, so no method can tell the two apart. Add examples in which a group "
+                "has another label."
+            )
+    weights = cue_model.breaking_weights(offsets[: len(labels)], labels)
+    if adjusted and (effective := weights.sum() ** 2 / (weights**2).sum()) < min(_FEW, len(weights) / 2):
+        yield (
+            f"So few examples go against the shortcuts that all count as about {effective:.0f}. "
+            "Expect a weak model, and add such examples if you can."
+        )
+
+
+def _hidden_finding(group: Confounder, order: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> Finding:
+    is_member = group.columns[: len(labels), 0] > 0.5
+    votes = np.bincount(labels[is_member], minlength=len(classes)).astype(float)
+    z = z_scores(votes, np.bincount(labels) / len(labels))
+    return Finding(
+        feature=group.name,
+        kind="group",
+        count=int(votes.sum()),
+        label=str(classes[z.argmax()]),
+        share=float(votes[z.argmax()] / votes.sum()),
+        z=float(z.max()),
+        verdict="shortcut",
+        evidence="The texts fall into two kinds that nothing names, and the label has words of its own within each.",
+        side="text",
+        rows=np.sort(order[is_member]),
+        rule="hidden group",
+        doubt="The encoder cannot read this language well enough to judge. A multilingual one may.",
+        line=HIDDEN_GROUP,
+        tie=float(z.max() / np.sqrt((~is_member).sum())),
+    )
+
+
+def _under_plan(finding: Finding, acted: dict[str, Any], listed: Sequence[str] | None) -> Finding:
+    """With the action that the plan takes, and the verdict that the user's list gives."""
+    line = GROUP if finding.kind == "group" and not finding.line else finding.line
+    action = acted.get(line) or acted.get(finding.feature, "none")
+    own = f"The audit said {finding.verdict}: {finding.evidence}"
+    if listed is not None and action != "none" and finding.verdict != "shortcut":
+        finding = replace(
+            finding, verdict="shortcut", rule="your list", evidence=f"It is on your list. {own}"
+        )
+    elif listed is not None and action == "none" and finding.action == "erase":
+        finding = replace(
+            finding, verdict="unsure", rule="your list", evidence=f"It is not on your list. {own}"
+        )
+    return replace(finding, action=action, doubt=finding.doubt if action == "none" else None)
