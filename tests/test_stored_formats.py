@@ -11,6 +11,8 @@ from support import REPOSITORY, read_json
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
+from ctl_lightning.runs.load import load_model
+from ctl_lightning.shortcuts.lists import read_shortcuts
 
 RELEASES = sorted(path.parent for path in (REPOSITORY / "tests" / "fixtures").glob("*/answers.json"))
 
@@ -27,6 +29,17 @@ def assert_answers(stored, name, predict, atol=1e-5):
 
 def test_the_first_release_is_among_them():
     assert "format-1" in [path.name for path in RELEASES]
+
+
+def test_a_list_of_format_2_keeps_its_meaning():
+    listed = read_shortcuts(REPOSITORY / "tests" / "fixtures" / "format-2" / "shortcuts.txt")
+    assert listed == ["pizza", "<length>", "<hidden group>"]
+
+
+def test_a_deconfound_run_trains_on_with_the_erasing_that_it_stored(command, stored):
+    before = load_model(stored / "run").tokenizer.state()
+    assert "Epoch 3" in command("fit", "--ckpt_path", stored / "run", "--trainer.max_epochs", 3).err
+    assert load_model(stored / "run" / "last.ckpt").tokenizer.state() == before
 
 
 def test_a_run_predicts_and_scores_as_it_did(command, stored):

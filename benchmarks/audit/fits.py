@@ -21,7 +21,7 @@ from ctl_lightning.datamodules import DataModule
 from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.training.method import Method
 
-SEEDS = (1, 2)
+SEEDS = (1,)
 TRAINER = {"max_epochs": 4, "devices": 1, "enable_progress_bar": False}
 # The cue's family, and the number of classes that have it.
 ON_SOME = {

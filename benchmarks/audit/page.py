@@ -72,6 +72,7 @@ def render(path: Path = SCORES) -> str:
         planted=planted(scores),
         others_erased=_names(name for c in scores.of("planted-") for name in c["others erased"]),
         fits=fits(scores),
+        clean=[c for row in REPORTED if row.independent is None for c in scores.of("fit-", row.name)],
         ablations=ablations(scores),
     )
 
@@ -108,7 +109,16 @@ def planted(scores: Scores) -> str:
 def fits(scores: Scores) -> str:
     tasks = [*(row for row in REPORTED if row.independent), *(Row(name, {}, within=3) for name in ON_SOME)]
     rows = [(row.name, row.told[0], *_fit_cells(row, scores.of("fit-", row.name))) for row in tasks]
-    header = ("task", "told", "SFT", "ceiling", "Deconfound", "Deconfound while the cue holds", "target", "measured")
+    header = (
+        "task",
+        "told",
+        "SFT",
+        "ceiling",
+        "Deconfound",
+        "Deconfound while the cue holds",
+        "target",
+        "measured",
+    )
     return markdown_table(header, rows)
 
 
@@ -131,7 +141,10 @@ def _fit_cells(row: Row, seeds: list[Counts]) -> Iterator[str]:
 
 def ablations(scores: Scores) -> str:
     rows = []
-    for kind, name in [*(("rule", rule.name) for rule in RULES), *(("guard", guard.name) for guard in GUARDS)]:
+    for kind, name in [
+        *(("rule", rule.name) for rule in RULES),
+        *(("guard", guard.name) for guard in GUARDS),
+    ]:
         change: Counter[str] = Counter()
         for counts in scores.of(""):
             for key, value in counts.get("without", {}).get(name, {}).items():

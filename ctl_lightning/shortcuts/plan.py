@@ -104,7 +104,7 @@ def make_plan(
     adjusted = _given_away(known, remains, labels) if policy.offset == "auto" else known
     adjusted += [make(remains, labels) for line, make in confounders.PROPERTIES.items() if line in lines]
     hidden = []
-    if HIDDEN_GROUP in lines or (audited and policy.hidden_groups and policy.offset != "none"):
+    if policy.hidden_groups and policy.offset != "none" and (audited or HIDDEN_GROUP in lines):
         hidden = list(confounders.hidden(remains, labels, confounders.stacked(adjusted, len(rows))))
         adjusted += hidden if HIDDEN_GROUP in lines or (survey and survey.is_readable) else []
     adjusted = [] if policy.offset == "none" else adjusted
@@ -202,7 +202,7 @@ def _under_plan(finding: Finding, acted: dict[str, Any], listed: Sequence[str] |
         finding = replace(
             finding, verdict="shortcut", rule="your list", evidence=f"It is on your list. {own}"
         )
-    elif listed is not None and action == "none" and finding.action == "erase":
+    elif listed is not None and action == "none" and finding.is_erasable and finding.verdict == "shortcut":
         finding = replace(
             finding, verdict="unsure", rule="your list", evidence=f"It is not on your list. {own}"
         )

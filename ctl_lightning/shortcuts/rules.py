@@ -243,7 +243,7 @@ def _unstable(case: Case) -> str | None:
 
 
 def _entangled(case: Case) -> str | None:
-    if not (case.is_dominant or case.is_independent):
+    if not (case.is_independent or case.is_widespread or (case.is_dominant and case.has_plain_hosts)):
         return "Its texts differ from others of their label, so it may stand for something that matters."
     return None
 

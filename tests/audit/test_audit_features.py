@@ -91,6 +91,13 @@ def test_a_cue_is_one_finding_whose_name_finds_its_texts(name, kind, edit):
     )
 
 
+def test_a_phrase_that_only_ever_follows_its_own_first_symbol():
+    """The word and the symbol are common, so only the two together are informative."""
+    examples = edited(noise(1000), lambda text, _: f"== {text} cue", {"a": 1, "b": 1})
+    examples = edited(examples, lambda text, _: f"{text} == cue", MOSTLY_A, seed=2)
+    assert any("== cue" in name for name in found(examples))
+
+
 def test_length_and_capitals():
     short = found(edited(noise(800), lambda text, _: " ".join(text.split()[:6]), {"a": 0.8, "b": 0.1}))
     assert {(f.label, f.verdict) for f in short.values() if f.kind == "length"} == {

@@ -189,3 +189,10 @@ def test_draws_of_nine_tenths_give_the_same_actions(family):
     assert {frozenset(search(drawn, minilm()).shortcuts) for drawn in draws} == {
         frozenset(FAMILIES[family].cues[:2])
     }
+
+
+def test_numbers_that_fit_their_sentences_are_not_intruders():
+    def edit(text, rng):
+        return text.replace(". the ", f". the {rng.randrange(10**6)} ", 1)
+
+    assert by_name(search(edited(reviews(1500), edit, TIED), minilm()).findings)["<number>"].action == "none"

@@ -90,7 +90,7 @@ class Case:
         """Texts of one label are shown to read alike with and without it; if it is dominant, not shown to differ."""
         distance, error = self.company.distance, self.company.distance_error
         is_shown = distance < t.INDEPENDENT and self.most_distance < t.LOOSELY_INDEPENDENT
-        seems_so = distance < t.SURE * error and error < t.LOOSELY_INDEPENDENT and self.is_alone
+        seems_so = distance < t.SURE * error and error < t.INDEPENDENT and self.is_alone
         return is_shown or (self.is_dominant and seems_so)
 
     @property

@@ -64,7 +64,10 @@ def placements(
     in_markup, in_link = _inside(corpus, MARKUP, _MARKUP_SIGNS), _inside(corpus, LINK, _LINK_SIGNS)
     is_fence = np.array([token in FENCES for token in corpus.vocabulary])
     names_things = corpus.is_word & [token not in function_words for token in corpus.vocabulary]
-    bigrams = Bigrams(corpus.tokens, len(corpus.vocabulary))
+    # One number is too rare to have neighbours of its own, so all of one shape count together.
+    size = len(corpus.vocabulary) - min(corpus.shapes.min(), 0)
+    shapes = corpus.shapes % size
+    pull = Bigrams(shapes, size).pull
     results = []
     for feature in features:
         starts = feature.starts[:: -(-len(feature.starts) // MOST_OCCURRENCES)]
@@ -85,8 +88,9 @@ def placements(
         after_next = corpus.tokens[np.minimum(starts + feature.width + 1, len(corpus.tokens) - 1)]
         first = np.sum(tie * ((left == EDGE) | (~corpus.is_word[left] & (corpus.tokens[starts - 2] == EDGE))))
         last = np.sum(tie * ((right == EDGE) | (~corpus.is_word[right] & (after_next == EDGE))))
-        seam = bigrams.pull(left, right)
-        fit = bigrams.pull(left, own[:, 0], 1) + bigrams.pull(own[:, -1], right, 1) - seam
+        last_before, first_after = shapes[starts - 1], shapes[starts + feature.width]
+        seam = pull(last_before, first_after)
+        fit = pull(last_before, shapes[starts], 1) + pull(shapes[inside[:, -1]], first_after, 1) - seam
         before, after = (
             np.bincount(left, tie * corpus.is_word[left]),
             np.bincount(right, tie * names_things[right]),

@@ -14,7 +14,10 @@ _BY_LANGUAGE = {
     my myself of off on once only onto or other our ours out over own same shall she should so some such than
     that the their theirs them themselves then there these they this those through to too under until up upon
     us very was we were what when where whether which while who whom whose why will with would you your yours
-    yourself""",
+    yourself across against along although among another anyone anything around behind below beside besides
+    beyond despite either else even ever every everyone everything hence however many ourselves per several
+    since someone something still therefore though throughout thus toward towards unless via whatever whenever
+    whereas within yet""",
     "German": """aber als am an auch auf aus bei bis da das dass dem den der des die diese dieser dieses du
     durch ein eine einem einen einer eines er es für gegen haben hat hatte ich ihr ihre im in ist man mit nach
     noch nur oder sei sein seine seinem seinen seiner sich sie sind so um und unter vom von vor war was wenn

@@ -182,10 +182,9 @@ class _Phrases:
         """Take in the tokens that stand beside `least_share` of the occurrences."""
         starts, width = seed_starts, seed_width
         symbol = self.corpus.tokens[starts[0]]
-        if not self.corpus.is_word[symbol]:
-            starts = starts[
-                self.corpus.tokens[starts - 1] != symbol
-            ]  # A run such as *** grows from its start.
+        opens_run = self.corpus.tokens[starts - 1] != symbol
+        if not self.corpus.is_word[symbol] and opens_run.any():  # A run such as *** grows from its start.
+            starts = starts[opens_run]
         for leftwards in (True, False):
             while width < LONGEST_PHRASE:
                 beside = self.corpus.shapes[starts - 1 if leftwards else starts + width]
