@@ -13,7 +13,11 @@ def test_the_page_is_what_the_committed_scores_give():
 
 
 def test_an_ablation_sums_the_changes_over_audits():
-    first = {"cues erased": 2, "others erased": [], "without": {"tag": {"cues erased": 1, "others erased": ["a"]}}}
+    first = {
+        "cues erased": 2,
+        "others erased": [],
+        "without": {"tag": {"cues erased": 1, "others erased": ["a"]}},
+    }
     second = {"cues erased": 4, "without": {"tag": {"cues erased": 2}}}
     rows = page.ablations(scores(first, second, {"cues erased": 9})).splitlines()
     assert "| rule `tag` | planted cues erased: -3; other features erased beside a cue: +1 |" in rows
@@ -21,7 +25,13 @@ def test_an_ablation_sums_the_changes_over_audits():
 
 
 def test_a_missed_target_is_marked():
-    seeds = [{"SFT": {"ood_10": 0.2}, "ceiling": {"ood_10": 0.8}, "Deconfound": {"ood_10": 0.76, "id_90": 0.9}}]
+    seeds = [
+        {"SFT": {"ood_10": 0.2}, "ceiling": {"ood_10": 0.8}, "Deconfound": {"ood_10": 0.76, "id_90": 0.9}}
+    ]
     targets = (Row("", {}, within=3), Row("", {}, within=5), Row("", {}, share=0.95))
-    assert [list(page._fit_cells(row, seeds))[-1] for row in targets] == ["-4.0, **missed**", "-4.0", "93%, **missed**"]
+    assert [list(page._fit_cells(row, seeds))[-1] for row in targets] == [
+        "-4.0, **missed**",
+        "-4.0",
+        "93%, **missed**",
+    ]
     assert page._harm([{"SFT": 0.8, "Deconfound": 0.78, "recall lost": 0.05}]) == ("-2.0, **missed**", "5.0")

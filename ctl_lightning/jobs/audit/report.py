@@ -15,7 +15,7 @@ from ctl_lightning.jobs.audit.result import Audit
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
-CARDS = 6
+CARDS = 4
 UNSURE_CARDS = 3
 TABLE_ROWS = 30
 NOTEBOOK_ROWS = 20
@@ -83,8 +83,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"percent": "{:.0%}".format, "thousands": "{:,}".format}
+    environment.filters |= {"percent": _percent, "thousands": "{:,}".format}
     return environment
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _excerpts(examples: list[Example], finding: Finding) -> list[Excerpt]:

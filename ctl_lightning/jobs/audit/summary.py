@@ -1,5 +1,6 @@
 """What matters most in an audit, in the order in which a reader should meet it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -40,9 +41,9 @@ class Summary:
 
     @property
     def worth_a_look(self) -> list[Finding]:
-        """Undecided words, which a person can judge at a glance."""
+        """Undecided words, which a person can judge at a glance. One that names its own label needs no look."""
         unsure = (f for f in self.findings if f.verdict == "unsure" and f.kind in ("word", "phrase"))
-        return [finding for finding in unsure if finding.rule not in _EXPLAINED]
+        return [f for f in unsure if f.rule not in _EXPLAINED and not _names_its_label(f)]
 
     @property
     def failed(self) -> list[InvarianceTest]:
@@ -95,6 +96,10 @@ class Summary:
             f"{verdicts.count('shortcut'):,} judged shortcut, {verdicts.count('content'):,} content, "
             f"{verdicts.count('unsure'):,} unsure."
         )
+
+
+def _names_its_label(finding: Finding) -> bool:
+    return not set(finding.feature.split()).isdisjoint(re.split(r"[\W_]+", finding.label.lower()))
 
 
 def _named(names: Sequence[str]) -> str:
