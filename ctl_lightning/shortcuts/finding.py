@@ -32,7 +32,6 @@ class Finding:
         action: What Deconfound does about it.
         doubt: Why nothing is done unasked, and which examples would settle it.
         line: What stands for it in a list of shortcuts, if anything can.
-        tie: Its correlation with the classes that it goes with.
         reliance: With a model: the share of predictions that removing or swapping it changes.
     """
 
@@ -50,7 +49,6 @@ class Finding:
     action: Action = "none"
     doubt: str | None = None
     line: str = ""
-    tie: float = 0.0
     reliance: float | None = None
 
     @property

@@ -101,7 +101,7 @@ def make_plan(
     remains = Remains(rows, erasures)
 
     known = [*cues, *(confounders.groups(rows, labels) if policy.use_groups else [])]
-    adjusted = _given_away(known, remains, labels) if policy.offset == "auto" else known
+    adjusted = _given_away(known, remains, labels) if policy.offset == "auto" else list(known)
     adjusted += [make(remains, labels) for line, make in confounders.PROPERTIES.items() if line in lines]
     hidden = []
     if policy.hidden_groups and policy.offset != "none" and (audited or HIDDEN_GROUP in lines):
@@ -189,7 +189,6 @@ def _hidden_finding(group: Confounder, order: np.ndarray, labels: np.ndarray, cl
         rule="hidden group",
         doubt="The encoder cannot read this language well enough to judge. A multilingual one may.",
         line=HIDDEN_GROUP,
-        tie=float(z.max() / np.sqrt((~is_member).sum())),
     )
 
 

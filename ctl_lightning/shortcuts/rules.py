@@ -114,8 +114,11 @@ def _filler(case: Case) -> str | None:
 
 
 def _unrelated(case: Case) -> str | None:
-    is_alone = case.most_distance < t.INDEPENDENT and case.is_alone
-    if case.words and is_alone and case.is_widespread and case.company.support < t.FAIR_SUPPORT:
+    # A strong tie leaves the feature less variance within a label, which inflates its companions' z.
+    companion_z = case.company.companion_z * (1 - min(case.exceptions.tie, 1) ** 2) ** 0.5
+    is_alone = case.most_distance < t.INDEPENDENT and companion_z < t.COMPANION_Z
+    is_strong = case.least_tie >= t.STRONG_TIE and len(case.feature.texts) >= t.WIDESPREAD * case.task.texts
+    if case.words and is_alone and is_strong and case.company.support < t.FAIR_SUPPORT:
         return f"It is tied to the label very strongly, yet its synonyms are not, and {_ALIKE}."
     return None
 

@@ -166,7 +166,6 @@ class Measurements:
                 action="erase" if rule.may_act and not doubt else "none",
                 doubt=doubt,
                 line=_line(corpus, feature),
-                tie=case.exceptions.tie,
             )
 
     def _in_group(self, rows: np.ndarray) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 # A tie is a feature's correlation with the classes that it goes with. The best sentiment words in reviews
 # reach about 0.3.
-MATERIAL_TIE, NOTABLE_TIE, DOMINANT_TIE = 0.08, 0.18, 0.35
+MATERIAL_TIE, NOTABLE_TIE, STRONG_TIE, DOMINANT_TIE = 0.08, 0.18, 0.3, 0.35
 
 # The share of all texts that hold a widespread feature. A keyword of one class among many is rarer.
 WIDESPREAD = 0.1

@@ -84,3 +84,10 @@ def test_words_that_ride_on_a_group_are_unsure():
 def test_in_the_grammar_only_the_targets_are_shortcuts(betas):
     examples = [sentence.example() for sentence in sample(3000, 0.6, *betas, seed=7)]
     assert sorted(search(examples, minilm()).shortcuts) == ["pizza", "sushi"]
+
+
+@pytest.mark.parametrize("alpha", [0.4, 0.8])
+def test_both_targets_are_erased_at_a_mild_and_at_a_very_strong_tie(alpha):
+    for seed in (0, 1):
+        examples = [sentence.example() for sentence in sample(3000, alpha, 0.8, 0.8, seed)]
+        assert sorted(search(examples, minilm()).shortcuts) == ["pizza", "sushi"]

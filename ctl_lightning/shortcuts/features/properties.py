@@ -95,7 +95,6 @@ class Property:
             rule=opinion.kind,
             doubt=opinion.doubt,
             line=opinion.line,
-            tie=tie,
         )
 
 
