@@ -17,7 +17,7 @@ from typing import Any
 
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import atomic_folder
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 Files = Iterator[tuple[str, list[dict[str, Any]]]]
 

@@ -19,7 +19,7 @@ from benchmarks.tables import hardware
 from ctl_lightning.cli import main as ctl_lightning
 from ctl_lightning.core.results import percent, read_results
 from ctl_lightning.core.run_folder import RunFolder
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 
 def tfidf_f1(folder: Path) -> float:

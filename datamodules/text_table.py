@@ -7,15 +7,15 @@ from typing import Any
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.examples import Example
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.core.splitting import count_shared, hold_out
-from ctl_lightning.core.tables import Table, UnlabelledError, read_examples, read_like, split_names
-from ctl_lightning.core.tables.cells import counted
-from ctl_lightning.core.tables.labels import UNLABELLED
+from ctl_lightning.tables import Table, UnlabelledError, read_examples, read_like, split_names
+from ctl_lightning.tables.labels import UNLABELLED
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 
 
 class TextTable(DataModule):
-    """Your own labelled texts: CSV, TSV, TXT, JSON, xlsx, Parquet, a data set folder or a Hub id.
+    """Your own labelled texts: CSV, TSV, TXT, JSON, a workbook, Parquet, a folder or a Hub id.
 
     Args:
         train: The training data. A folder or Hub data set also brings its validation and test splits.
@@ -31,6 +31,12 @@ class TextTable(DataModule):
         where: By split, the rows to read: `{train: {year: [2019, 2020]}, test: {year: 2021}}`.
         max_rows: By split, how many rows to keep, drawn at random: `{train: 5000}`.
         relabel: New names for labels, in every split: `{1: bad, 2: bad, 5: good}`.
+        encoding: Such as cp1252, in place of the guess; or a mapping from splits to encodings.
+        separator: One character, or tab; or a mapping by split.
+        sheet: A workbook's sheet, by name or position; or a mapping by split: `{train: May, test: June}`.
+        own_splits: Which of a data set's splits serve as `train`, `val` and `test`: `{val: validation_matched}`.
+        sample_pool: With `max_rows`, a Hub, Parquet or Arrow source is first cut to this many rows, or to twice
+            `max_rows` if that is more. `null` reads it all.
     """
 
     path_arguments = ("train", "val", "test")
@@ -50,6 +56,11 @@ class TextTable(DataModule):
         where: dict[str, dict[str, Any]] | None = None,
         max_rows: dict[str, int] | None = None,
         relabel: dict[str | int, str | int] | None = None,
+        encoding: dict[str, str] | str | None = None,
+        separator: dict[str, str] | str | None = None,
+        sheet: dict[str, int | str] | int | str | None = None,
+        own_splits: dict[str, str] | None = None,
+        sample_pool: int | None = 100_000,
     ) -> None:
         super().__init__(batch_size)
         self.train, self.val = train, val
@@ -59,6 +70,8 @@ class TextTable(DataModule):
         self.val_fraction, self.test_fraction = val_fraction, test_fraction
         self.where, self.max_rows = where or {}, max_rows or {}
         self.relabel = {str(old): str(new) for old, new in (relabel or {}).items()}
+        self.form = {"encoding": encoding, "separator": separator, "sheet": sheet}
+        self.own_splits, self.sample_pool = own_splits or {}, sample_pool
         self._check_arguments()
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
@@ -72,8 +85,8 @@ class TextTable(DataModule):
         return splits
 
     def _with_training(self, source: str, seed: int) -> dict[str, list[Example]]:
-        table = self._read_first("train", source, "train")
-        given = self._given_splits(table) | self._own_splits(source, table)
+        table = self._read_first("train", source, self.own_splits.get("train", "train"))
+        given = self._given_splits(table) | self._brought_splits(source, table)
         _check_labelled(given, table)
         read = self._relabelled({"train": table, **given})
 
@@ -83,6 +96,7 @@ class TextTable(DataModule):
         self.val_is_from_train = "val" not in given
         if self.val_is_from_train:
             train, held["val"] = hold_out(train, self.val_fraction / (1 - self.test_fraction), seed)
+        self.cut_from_train = list(held)
         for name, examples in held.items():
             log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)
         for name, other in given.items():
@@ -113,6 +127,10 @@ class TextTable(DataModule):
         )
         for name, limit in self.max_rows.items():
             require(limit >= 1, f"max_rows must be 1 or more, but {name!r} has {limit}.")
+        require(self.sample_pool is None or self.sample_pool >= 1, "sample_pool must be 1 or more, or null.")
+        _check_names("own_splits", self.own_splits, [*FIT_SPLITS, "test"])
+        for option, value in self.form.items():
+            _check_names(option, value if isinstance(value, dict) else {}, [*FIT_SPLITS, "test", *self.tests])
         for name in self.tests:
             require(
                 re.fullmatch(r"\w[\w .+-]*", str(name)) and name not in FIT_SPLITS,
@@ -128,35 +146,53 @@ class TextTable(DataModule):
             pair_column=self.pair_column,
             group_column=self.group_column,
             split=split,
-            where=self.where.get(name),
+            **self._reading(name),
         )
         log.info("%s", table.describe())
         roles = {"text": table.text_column, "pair": table.pair_column}
         self.columns = {role: str(column) for role, column in roles.items() if column is not None}
         return table
 
+    def _reading(self, name: str) -> dict[str, Any]:
+        form = {
+            option: value.get(name) if isinstance(value, dict) else value
+            for option, value in self.form.items()
+        }
+        is_sampled = self.sample_pool and name in self.max_rows and name not in self.where
+        pool = max(self.sample_pool or 0, 2 * self.max_rows[name]) if is_sampled else None
+        return {**form, "where": self.where.get(name), "pool": pool}
+
     def _sources(self) -> dict[str, tuple[str, str]]:
         """For each split that the user named, its source and the split of the source to read."""
         wanted = {} if self.val is None else {"val": (self.val, "val")}
         wanted |= {name: (source, "test") for name, source in self.tests.items()}
         return {
-            name: (source, splits[0] if len(splits := split_names(source)) == 1 else split)
+            name: (
+                source,
+                splits[0] if len(splits := split_names(source)) == 1 else self.own_splits.get(split, split),
+            )
             for name, (source, split) in wanted.items()
         }
 
     def _given_splits(self, like: Table) -> dict[str, Table]:
         return {name: self._read_other(name, *source, like) for name, source in self._sources().items()}
 
-    def _own_splits(self, source: str, like: Table) -> dict[str, Table]:
+    def _brought_splits(self, source: str, like: Table) -> dict[str, Table]:
         """A data set's own validation and test splits, where the user asked for no others."""
         is_wanted = {"val": self.val is None, "test": not self.tests and not self.test_fraction}
-        own = {}
-        for split in split_names(source):
-            if is_wanted.get(split):
+        found, own = split_names(source), {}
+        for name in filter(is_wanted.get, is_wanted):
+            if name in self.own_splits or name in found:
                 try:
-                    own[split] = self._read_other(split, source, split, like)
+                    own[name] = self._read_other(name, source, self.own_splits.get(name, name), like)
                 except UnlabelledError:
-                    log.warning("%s: Left out its %s split, which is unlabelled.", source, split)
+                    log.warning("%s: Left out its %s split, which is unlabelled.", source, name)
+        unused = [split for split in found if split not in (*FIT_SPLITS, "test", *self.own_splits.values())]
+        if unused and (missing := [name for name in is_wanted if is_wanted[name] and name not in own]):
+            log.warning(
+                "%s: Left out its splits %s. To use one, set own_splits: {%s: %s}.",
+                *(source, ", ".join(unused), missing[0], unused[0]),
+            )
         require(
             self.val_fraction or self.val is not None or "val" in own,
             "Training needs validation data. Give val a file, or set val_fraction above 0.",
@@ -170,7 +206,7 @@ class TextTable(DataModule):
         )
 
     def _read_other(self, name: str, source: str, split: str, like: Table) -> Table:
-        table = read_like(source, like, split, self.where.get(name))
+        table = read_like(source, like, split, **self._reading(name))
         log.info("%s", table.describe())
         return table
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.methods.shortcut_aware import ShortcutAware
 from ctl_lightning.shortcuts import patterns, price
 from ctl_lightning.shortcuts.finding import shown

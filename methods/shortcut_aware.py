@@ -93,7 +93,7 @@ class ShortcutAware(SFT):
         own, held_out = offsets[: len(train)], offsets[len(train) :]
         arrays = {
             "offsets": (own - own.max(axis=1, keepdims=True)).astype(np.float32),
-            "val_weights": cue_model.breaking_weights(held_out, val.labels.numpy()),
+            "val_weights": cue_model.breaking_weights(held_out, val.labels.numpy()).astype(np.float32),
             **({} if grouped else {"found_groups": cue_model.leanings(offsets)}),
         }
         self.training_state.pop("found_groups", None)
@@ -108,7 +108,7 @@ class ShortcutAware(SFT):
 
     def validation_scores(self) -> dict[str, float]:
         losses = -self.log_probabilities["val"].gather(1, self.val_set.labels[:, None])[:, 0].double()
-        weights = self.training_state["val_weights"].cpu() * ~losses.isnan()
+        weights = self.training_state["val_weights"].cpu().double() * ~losses.isnan()
         return {"reweighted_loss": float((losses * weights).nansum() / weights.sum())}
 
     def description(self) -> dict[str, Any]:

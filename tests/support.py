@@ -120,7 +120,6 @@ def write_backbone(folder, family, **settings):
         tokenizer = transformers.BertTokenizer(vocab={w: i for i, w in enumerate(vocabulary)})
     config = transformers.AutoConfig.for_model(
         family,
-        vocab_size=len(vocabulary),
         hidden_size=16,
         num_hidden_layers=2,
         num_attention_heads=2,
@@ -128,7 +127,7 @@ def write_backbone(folder, family, **settings):
         initializer_range=0.2,
         **{"hidden_dim" if family == "distilbert" else "intermediate_size": 32},
         **({"embedding_size": 8} if family == "albert" else {}),
-        **settings,
+        **{"vocab_size": len(vocabulary)} | settings,
     )
     torch.manual_seed(0)
     # As published: RoBERTa comes without a pooler.

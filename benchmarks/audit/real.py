@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ctl_lightning import Example
 from ctl_lightning.core.splitting import hold_out
-from ctl_lightning.core.tables import read_examples
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, MULTILINGUAL_BACKBONE
+from ctl_lightning.tables import read_examples
 
 TUNING, HELD_OUT = "tuning", "held out"
 

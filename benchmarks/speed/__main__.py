@@ -21,9 +21,9 @@ from benchmarks.speed.harness import Journal, median_and_range
 from benchmarks.tables import hardware, markdown_table
 from ctl_lightning import Example
 from ctl_lightning.core.console import progress
-from ctl_lightning.core.tables import read_examples
 from ctl_lightning.shifts.quotas import Design
 from ctl_lightning.shifts.suffix import suffix_splits
+from ctl_lightning.tables import read_examples
 
 
 class Model(NamedTuple):

@@ -12,7 +12,7 @@ import torch
 from benchmarks.speed import jobs
 from benchmarks.speed.__main__ import MODELS, splits_for
 from benchmarks.tables import hardware, markdown_table
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 
 def main() -> None:

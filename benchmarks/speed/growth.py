@@ -18,7 +18,7 @@ from lightning import Callback
 from benchmarks.speed.harness import Journal
 from benchmarks.tables import hardware, markdown_table
 from ctl_lightning.cli import main as ctl_lightning
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 SIZES = (10_000, 100_000)
 _moments: list[float] = []

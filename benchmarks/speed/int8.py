@@ -17,8 +17,8 @@ from transformers import AutoTokenizer
 
 from benchmarks.speed.harness import median_and_range
 from benchmarks.tables import hardware, markdown_table
-from ctl_lightning.core.tables import read_examples
 from ctl_lightning.jobs.export import INT8_MODEL, ONNX_MODEL
+from ctl_lightning.tables import read_examples
 
 BATCH_SIZE = 32
 REPEATS = 3

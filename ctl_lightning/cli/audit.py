@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-from ctl_lightning.cli.parser import Parser
+from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, Parser
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import check_output_folder
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 
-_COLUMNS = ("text_column", "label_column", "pair_column", "group_column")
+_COLUMNS = ("text_column", "label_column", "pair_column", "group_column", *FORM_OPTIONS)
 
 
 def run(arguments: list[str]) -> None:
@@ -21,24 +21,18 @@ def run(arguments: list[str]) -> None:
         require(given.ckpt_path, "--max_reliance is a limit on a model. Give --ckpt_path too.")
     check_output_folder(given.output, given.overwrite)
 
-    from ctl_lightning.core.tables import read_examples
     from ctl_lightning.jobs.audit.job import Options, run_audit
     from ctl_lightning.jobs.audit.result import Origin
+    from ctl_lightning.tables import read_examples
 
-    names = ("backbone", "shortcuts", "invariances", "stress_features", "stress_texts", "seed")
+    names = ("backbone", "shortcuts", "invariances", "stress_features", "stress_texts", "seed", "device")
     options = Options(model=given.ckpt_path, **{name: getattr(given, name) for name in names})
     columns = {name: column for name in _COLUMNS if (column := getattr(given, name)) is not None}
     table = read_examples(given.file, **columns)
     log.info(f"Read {table.describe()}")
     result = run_audit(table.examples, options, Origin(given.file, columns))
     result.save(given.output, overwrite=given.overwrite, write_erased=given.write_erased)
-    # A terminal that cannot show a letter gets an escape, not a crash.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(
-        f"{result}\n\nThe report is {given.output / 'audit.html'}".encode(
-            encoding, "backslashreplace"
-        ).decode(encoding)
-    )
+    print(f"{result}\n\nThe report is {given.output / 'audit.html'}")
     if given.max_reliance is not None and (failures := result.failures(given.max_reliance)):
         print(*(f"failed: {printable(failure)}" for failure in failures), sep="\n", file=sys.stderr)
         raise SystemExit(1)
@@ -58,11 +52,13 @@ def _parser() -> Parser:
     add("--label_column", help="the labels (default: found unasked)")
     add("--pair_column", help="the second text of each pair")
     add("--group_column", help="what else each example belongs to, such as a site")
+    parser.add_form_options()
     add("--backbone", help=f"the encoder for word meanings (default: {DEFAULT_BACKBONE}, for English)")
     add("--shortcuts", metavar="FILE", help="an edited shortcuts.txt, which overrules the verdicts")
     add("--write_erased", action="store_true", help="also write erased.jsonl: the data without its shortcuts")
     add = parser.add_argument_group("stress tests of a model").add_argument
     add("--ckpt_path", metavar="RUN", help="a run folder, or a .ckpt file")
+    add("--device", default="auto", help=DEVICE_HELP)
     add("--invariances", metavar="FILE", help="interchangeable words, a set a line: Anna, Maria, Fatima")
     add(
         "--max_reliance",

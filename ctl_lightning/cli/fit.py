@@ -1,11 +1,14 @@
 """`ctl-lightning fit`."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
+from ctl_lightning.cli.output import is_first_process
 from ctl_lightning.core.configs import read_config
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.files import claimed
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.stored_config import check_same_run
@@ -14,6 +17,15 @@ from ctl_lightning.runs.stored_config import check_same_run
 def run(words: Sequence[str]) -> None:
     arguments = Arguments(words)
     folder, resume = _choose_folder(arguments)
+    if folder is None or arguments.asks_for_help:
+        _fit(arguments, folder, resume)
+        return
+    with claimed(folder.path) if is_first_process() else nullcontext():
+        folder.check_free(arguments.has_flag("overwrite"), resume)
+        _fit(arguments, folder, resume)
+
+
+def _fit(arguments: Arguments, folder: RunFolder | None, resume: bool) -> None:
     stored = read_config(folder.config) if folder and resume and folder.config.is_file() else None
     if stored and (arguments.value("ckpt_path") or not arguments.class_name("model")):
         arguments.put_first(stored)
@@ -62,12 +74,11 @@ def _choose_folder(arguments: Arguments) -> tuple[RunFolder | None, bool]:
         )
         require(
             not output or Path(output).expanduser().resolve() == folder.path.resolve(),
-            "--ckpt_path continues a run in place. Leave --output out, or copy the run there first.",
+            "--ckpt_path continues a run in place, so leave --output out. To start a new run from its weights, "
+            f"give --model.backbone {folder.path} in place of --ckpt_path.",
         )
     elif output:
         folder = RunFolder(str(output))
     else:
         return None, resume
-    if not arguments.asks_for_help:
-        folder.check_free(overwrite, resume)
     return folder, resume

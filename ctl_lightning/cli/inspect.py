@@ -6,7 +6,7 @@ from typing import Any
 
 from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.tables import Table, read_examples
+from ctl_lightning.tables import Table, read_examples
 
 _EXAMPLES = 5
 _EXAMPLE_CHARACTERS = 1000
@@ -22,6 +22,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("--pair_column", help="the second text of each pair")
     parser.add_argument("--group_column", help="what else each example belongs to, such as a site")
     parser.add_argument("--split", default="train", help="of a folder or Hub data set (default: train)")
+    parser.add_form_options()
     options = vars(parser.parse_args(arguments))
     print(_as_json(_summary(read_examples(options.pop("file"), **options))))
 

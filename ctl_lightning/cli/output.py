@@ -1,7 +1,9 @@
 """Sends our notes to standard error, and keeps the libraries' chatter out of it."""
 
+import io
 import logging
 import os
+import sys
 
 from ctl_lightning.core.console import NOTES, log
 
@@ -20,7 +22,13 @@ def show_notes() -> None:
     for name, value in _QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     log.addHandler(NOTES)
-    is_first_process = all(
-        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID")
+    log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that cannot show a letter gets an escape
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def is_first_process() -> bool:
+    """Under DDP every process runs the whole command."""
+    return all(
+        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
     )
-    log.setLevel(logging.INFO if is_first_process else logging.ERROR)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ctl_lightning.cli.parser import Parser
+from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, Parser
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.jobs.predict import load_predictor, predict_file
 
 
@@ -25,7 +25,12 @@ def run(arguments: list[str]) -> None:
     )
     parser.add_argument("--text_column", help="the texts (default: as in training, or found unasked)")
     parser.add_argument("--pair_column", help="the second text, for a model trained on pairs")
+    parser.add_form_options()
     parser.add_argument("--batch_size", type=int, default=64, help="texts in a step (default: 64)")
+    parser.add_argument(
+        "--max_length", type=int, help="the tokens read of each text (default: as in training)"
+    )
+    parser.add_argument("--device", default="auto", help=DEVICE_HELP)
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
     options = parser.parse_args(arguments)
     require(options.batch_size >= 1, f"--batch_size must be 1 or more, not {options.batch_size}.")
@@ -36,9 +41,10 @@ def run(arguments: list[str]) -> None:
     count = predict_file(
         options.input,
         options.output,
-        lambda: load_predictor(options.ckpt_path, options.batch_size),
+        lambda: load_predictor(options.ckpt_path, options.batch_size, options.device, options.max_length),
         text_column=options.text_column,
         pair_column=options.pair_column,
         overwrite=options.overwrite,
+        **{name: getattr(options, name) for name in FORM_OPTIONS},
     )
     print(f"Wrote {counted(count, 'row')} to {options.output}.")

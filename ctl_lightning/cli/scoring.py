@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.results import agreement_of, detail_tables, summary_table
+from ctl_lightning.core.results import Scores, agreement_of, detail_tables, summary_table
 from ctl_lightning.core.run_folder import find_checkpoint
 from ctl_lightning.runs.arguments import Arguments
 
@@ -18,19 +18,19 @@ def chosen_checkpoint(arguments: Arguments) -> Path | None:
     return find_checkpoint(ckpt_path) if ckpt_path else None
 
 
-def score_and_print(verb: str, arguments: Arguments) -> dict[str, Any] | None:
+def score(verb: str, arguments: Arguments) -> dict[str, Any] | None:
     """The results; under DDP only in the first process."""
     chosen_checkpoint(arguments)
     arguments.check_names()
 
     from ctl_lightning.runs.reopen import score_run
 
-    results = score_run(verb, arguments)
-    if results:
-        splits = results["splits"]
-        print(summary_table(splits))
-        # A simulator's many splits speak through the summary; their details are in results.json.
-        if all(agreement_of(name) is None for name in splits):
-            for name, scores in splits.items():
-                print(f"\n{detail_tables(name, scores)}")
-    return results
+    return score_run(verb, arguments)
+
+
+def print_tables(splits: Scores) -> None:
+    print(summary_table(splits))
+    # A simulator's many splits speak through the summary; their details are in results.json.
+    if all(agreement_of(name) is None for name in splits):
+        for name, scores in splits.items():
+            print(f"\n{detail_tables(name, scores)}")

@@ -9,7 +9,7 @@ import yaml
 from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_SEED = 2**32 - 1
 _FIT_KEYS = "`model:`, `data:` and `trainer:`. `fit --print_config` shows them."
 
@@ -60,7 +60,15 @@ def read_config(path: Path, keys: str = _FIT_KEYS) -> dict[str, Any]:
         config = parse_config(path.read_bytes(), str(path), keys)
     except OSError as error:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
-    check_format(config.pop("format", FORMAT), FORMAT, path)
+    check_format(version := config.pop("format", FORMAT), FORMAT, path)
+    return upgraded(config) if version == 1 else config
+
+
+def upgraded(config: dict[str, Any]) -> dict[str, Any]:
+    """A stored config names every argument of its time. One that came later gets the value that changes nothing."""
+    data = config.get("data")
+    if isinstance(data, dict) and str(data.get("class_path")).rpartition(".")[2] == "TextTable":
+        return config | {"data": data | {"init_args": {"sample_pool": None, **(data.get("init_args") or {})}}}
     return config
 
 

@@ -4,13 +4,16 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from ctl_lightning.core.errors import UserError
 
 PARTIAL_PREFIX = ".partial-"
+LOCK = ".lock"
 
 
 def check_writable(path: Path) -> None:
@@ -37,6 +40,29 @@ def check_output_folder(folder: Path, overwrite: bool) -> None:
         raise UserError(f"{folder} is a file, and --output must be a folder. Choose another --output.")
     if not overwrite and folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty. Choose another --output, or add --overwrite.")
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Refuse a folder that another process is writing. The system drops the lock when its process dies."""
+    check_output_folder(folder, overwrite=True)
+    made, lock = missing_parents(folder / LOCK), FileLock(folder / LOCK)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            f"Another fit is writing to {folder}. Wait for it, or choose another --output."
+        ) from None
+    except OSError as error:
+        raise _cannot_write(folder, error) from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows keeps an open file, and filelock then removes it
+            (folder / LOCK).unlink()
+        lock.release()
+        remove_if_empty(made)
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """The folder that `fit` writes."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core import configs
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import (
+    LOCK,
     PARTIAL_PREFIX,
     check_output_folder,
     missing_parents,
@@ -30,6 +32,8 @@ class RunFolder:
         self.last = self.path / "last.ckpt"
         self.metrics = self.path / "metrics.csv"
         self.results = self.path / "results.json"
+        #: Holds a new run's first checkpoint while the run that it replaces is still whole.
+        self.incoming = self.path / ".incoming.ckpt"
         self._status = self.path / "status.json"
         self._folders_made: list[Path] = []
 
@@ -50,7 +54,7 @@ class RunFolder:
         check_output_folder(self.path, overwrite=True)
         if overwrite or (resume and self.is_started) or not self.path.exists():
             return
-        if any(not entry.name.startswith(PARTIAL_PREFIX) for entry in self.path.iterdir()):
+        if any(not entry.name.startswith((PARTIAL_PREFIX, LOCK)) for entry in self.path.iterdir()):
             cure = (
                 "--resume to continue its run, or --overwrite to replace it"
                 if self.is_started
@@ -64,8 +68,11 @@ class RunFolder:
         self._folders_made = missing_parents(self._status)
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
         stale = [*self.all_results(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
-        for path in [self.last, self.best, self.metrics, *stale] if fresh else stale:
+        for path in [self.last, self.best, *stale] if fresh else stale:
             remove(path)
+        if fresh:
+            with suppress(PermissionError):  # a spreadsheet has it open
+                remove(self.metrics)
         write_text(self.config, configs.dump_config({"format": configs.FORMAT, **config}))
 
     def finish(self, config: dict[str, Any]) -> None:

@@ -1,11 +1,14 @@
 """Checking the lists, arrays and Series that Python callers pass."""
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
+from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.tables.cells import trimmed
+from ctl_lightning.tables.labels import several_labels
 
 
 def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
@@ -13,6 +16,10 @@ def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
     require(
         not isinstance(values, str | bytes), "Expected several texts, and got one string. Put it in a list."
     )
+    if names := getattr(values, "column_names", None) or (isinstance(values, Mapping) and list(values)):
+        raise UserError(
+            f"Expected texts, and got a whole data set. Pass its column of texts, one of {names}."
+        )
     table = np.asarray(_sized(values), dtype=object)
     table = table[:, None] if table.ndim == 1 else table
     require(
@@ -30,7 +37,12 @@ def as_labels(values: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     values = _sized(values)
     objects = _column(values, count, "labels")
     for row, label in enumerate(objects):
-        require(not _is_missing(label), f"Label {row} is missing. Drop the rows that have no label.")
+        require(
+            not isinstance(label, list | tuple | set | frozenset | dict | np.ndarray),
+            f"Label {row} is {label!r:.40}, and a text can have only one label. Give a string or a number.",
+        )
+        is_blank = _is_missing(label) or not trimmed(label)
+        require(not is_blank, f"Label {row} is missing or blank. Drop the rows that have no label.")
     kinds = {isinstance(label, str) for label in objects}
     require(len(kinds) <= 1, "The labels mix strings and numbers. Convert them to one type.")
     labels = np.asarray(values).reshape(-1)
@@ -43,7 +55,21 @@ def as_labels(values: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
         len(classes) >= 2,
         f"The labels hold {len(classes)} class(es), and a classifier needs two. Add examples.",
     )
+    several = several_labels([str(label) for label in classes])
+    require(
+        not several,
+        f"{several!r} joins several labels, and a text can have only one. Keep one, or rename it.",
+    )
     return classes, positions
+
+
+def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_named: bool) -> None:
+    """In a table of two columns, one may be the label. Under another spelling, only its name makes that sure."""
+    for column in columns:
+        if len(set(column)) == len(set(labels)) == len(set(zip(column, labels, strict=True))):
+            cure = "would be read as the other text of a pair. Pass only the texts, such as frame['text']."
+            require(not is_named and column != labels, f"One of the two columns holds the labels, and {cure}")
+            log.warning(f"One of the two columns has one value for each class. If it is the label, it {cure}")
 
 
 def as_groups(values: Any, count: int) -> list[str | None]:

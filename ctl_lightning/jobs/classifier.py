@@ -6,20 +6,21 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.console import notes
+from ctl_lightning.core.console import log, notes
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.files import check_output_folder
+from ctl_lightning.core.files import claimed
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.splitting import hold_out
-from ctl_lightning.jobs.arrays import as_groups, as_labels, as_texts
+from ctl_lightning.jobs.arrays import as_groups, as_labels, as_texts, check_label_is_no_text
 from ctl_lightning.runs.fit import fit_in_memory
-from ctl_lightning.runs.load import load_model, on_best_device
+from ctl_lightning.runs.load import device_named, load_model
 from ctl_lightning.training.checkpoint import is_plain, plain, write_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
@@ -49,6 +50,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Attributes:
         classes_: The labels, sorted, in the type that `fit` was given.
+        feature_names_in_: The two columns, if the pairs came in a table that names them.
         model_: The trained LightningModule.
     """
 
@@ -83,8 +85,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.trainer_args = trainer_args
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, **unsupported: Any) -> Self:
         """Train on texts `X` and labels `y`. It writes no files, and leaves the global random state alone."""
+        for name, value in unsupported.items():
+            require(
+                name == "sample_weight" and value is None,
+                f"fit takes no {name}. Weight classes with class_weight, or repeat the rows that matter more.",
+            )
         require(0 < self.val_fraction < 1, f"val_fraction must lie between 0 and 1, not {self.val_fraction}.")
         require(
             isinstance(self.seed, int | np.integer) and self.seed >= 0,
@@ -98,12 +105,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
             for row, group in enumerate(as_groups(groups, len(texts)))
         ]
         data = _Examples(examples, self.val_fraction, self.batch_size)
+        if pairs and (columns := _column_names(X)):
+            data.columns = dict(zip(("text", "pair"), columns, strict=True))
         # More devices would start the caller's script again in each process.
         options = {"devices": 1, "max_epochs": int(self.max_epochs), **(self.trainer_args or {})}
         with notes(self.verbose), isolate_rng():
+            if pairs:
+                check_label_is_no_text((texts, pairs), [e.label for e in examples], bool(data.columns))
             model = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
-        self.model_, self.classes_ = on_best_device(model), classes
-        return self
+        return self._adopt(model.to(device_named(self._device())), classes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities, `[texts, classes]`, in the order of `classes_`."""
@@ -112,7 +122,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not texts:
             return np.empty((0, len(self.classes_)))
         columns = [self.model_.labels.index(str(label)) for label in self.classes_]
-        return self.model_.predict_proba(texts, pairs)[:, columns]
+        with notes(verbose=False), self.model_.warning_of_unread():
+            self._check_column_names(X)
+            return self.model_.predict_proba(texts, pairs)[:, columns]
 
     def predict(self, X: Any) -> np.ndarray:
         most_likely = self.predict_proba(X).argmax(1)
@@ -126,7 +138,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
             overwrite or not run.best.exists(),
             f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
         )
-        check_output_folder(run.path, overwrite=True)
         parameters = self.get_params(deep=False) | {"method": registry.METHODS.name_of(type(self.model_))}
         self.model_.provenance["classifier"] = {
             # Objects among the arguments, such as callbacks, are not saved.
@@ -134,25 +145,57 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
             "dtype": self.classes_.dtype.str,
         }
-        write_checkpoint(self.model_.checkpoint(), run.best)
-        run.keep_only_best()
+        with claimed(run.path):
+            write_checkpoint(self.model_.checkpoint(), run.best)
+            run.keep_only_best()
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> Self:
-        """Open what `save` wrote, a run folder, or a `.ckpt` file. A run's labels are strings."""
-        model = load_model(Path(folder))
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
+        """Open what `save` wrote, a run folder, or a `.ckpt` file. A run's labels are strings.
+
+        The model goes to `device`, such as `cuda:1`; by default to a GPU, unless it was told to use the CPU.
+        """
+        model = load_model(Path(folder), "cpu")
         saved = model.provenance.get("classifier")
         if saved:
             classifier, classes = cls(**saved["parameters"]), np.array(saved["classes"], dtype=saved["dtype"])
+            # A default may have changed since, and a refit should train the same method.
+            if changed := _parameters_of_run(model).get("method_args"):
+                classifier.method_args = changed | dict(classifier.method_args or {})
         else:
             classifier, classes = cls(**_parameters_of_run(model)), np.unique(model.labels)
-        classifier.model_, classifier.classes_ = model, classes
-        return classifier
+        device = device or ("cpu" if classifier._device() == "cpu" else "auto")
+        return classifier._adopt(model.to(device_named(device)), classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.one_d_array = tags.input_tags.string = True
         return tags
+
+    def _adopt(self, model: Method, classes: np.ndarray) -> Self:
+        self.model_, self.classes_ = model, classes
+        vars(self).pop("feature_names_in_", None)
+        if model.uses_pairs and len(model.columns) == 2:
+            self.feature_names_in_ = np.array([model.columns["text"], model.columns["pair"]], dtype=object)
+        return self
+
+    def _device(self) -> str:
+        """Where `trainer_args` put the training."""
+        options = self.trainer_args or {}
+        kind, devices = str(options.get("accelerator", "auto")), options.get("devices")
+        if kind in ("cpu", "mps"):
+            return kind
+        return f"cuda:{devices[0]}" if isinstance(devices, list) and torch.cuda.is_available() else "auto"
+
+    def _check_column_names(self, X: Any) -> None:
+        given, fitted = _column_names(X), list(getattr(self, "feature_names_in_", []))
+        if given and fitted and given != fitted:
+            require(
+                not set(given) & set(fitted),
+                f"The feature names should match those that were passed during fit, in the same order: {fitted}, "
+                f"not {given}. Pass X[{fitted}].",
+            )
+            log.warning(f"The columns {given} are taken for {fitted}, in that order.")
 
     def _new_method(self, classes: np.ndarray) -> Method:
         method = self.method if isinstance(self.method, type) else registry.METHODS.find(self.method)
@@ -169,6 +212,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         arguments = {name: value for name, value in arguments.items() if name in accepted}
         return method(**plain({**arguments, **(self.method_args or {})}))
+
+
+def _column_names(table: Any) -> list[str]:
+    names = list(getattr(table, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
 
 
 class _Examples(DataModule):

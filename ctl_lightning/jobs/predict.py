@@ -1,6 +1,7 @@
 """Labels a file of any size in flat memory, keeping its rows, their order and their columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import check_writable
-from ctl_lightning.core.tables import open_rows, split_names, streams
-from ctl_lightning.core.tables.cells import counted, listed
-from ctl_lightning.core.tables.columns import Column, ColumnChooser, expected_names
-from ctl_lightning.core.tables.read import cell_text
-from ctl_lightning.core.tables.rows import Row, Rows
-from ctl_lightning.core.tables.write import (
-    JSON_SUFFIXES,
+from ctl_lightning.core.phrases import counted, listed
+from ctl_lightning.tables import Reading, open_rows, split_names
+from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.tables.file import File, suffix
+from ctl_lightning.tables.json_records import JSON_SUFFIXES
+from ctl_lightning.tables.read import cell_text
+from ctl_lightning.tables.rows import Row, Rows
+from ctl_lightning.tables.write import (
     OutputColumn,
     check_extension,
     check_fits,
@@ -41,18 +43,22 @@ class Predictor:
     uses_pairs: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     erases_wholly: Callable[[list[str]], list[bool]] = lambda texts: [False] * len(texts)
+    warning_of_unread: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
-def load_predictor(run: str | Path, batch_size: int = 64) -> Predictor:
+def load_predictor(
+    run: str | Path, batch_size: int = 64, device: str = "auto", max_length: int | None = None
+) -> Predictor:
     from ctl_lightning.runs.load import load_model
 
-    model = load_model(run)
+    model = load_model(run, device, **{} if max_length is None else {"max_length": max_length})
     return Predictor(
         model.labels,
         lambda texts, pairs: model.predict_proba(texts, pairs, batch_size=batch_size),
         model.uses_pairs,
         model.columns,
         model.tokenizer.erases_wholly,
+        model.warning_of_unread,
     )
 
 
@@ -64,29 +70,36 @@ def predict_file(
     text_column: Column = None,
     pair_column: Column = None,
     overwrite: bool = False,
+    **form: Any,
 ) -> int:
-    """Write `output`, and return how many rows it has. `load` is called only once both files pass."""
+    """Write `output`, and return how many rows it has. `load` is called only once both files pass.
+
+    `form` is the input's `encoding`, `separator` and `sheet`.
+    """
     _check_output(source, output, overwrite)
     splits = split_names(source)
     split = "test" if "test" in splits or not splits else splits[0]
-    rows = open_rows(source, expected_names(text_column, pair_column), split)
+    reading = Reading(split=split, expected=expected_names(text_column, pair_column), **form)
+    rows = open_rows(source, reading)
     chooser = ColumnChooser(rows)
     if chooser.named(text_column, "text") is None:
         chooser.text_candidates()
     chooser.named(pair_column, "pair")
     columns, count = _survey(rows, output)
+    if output.exists() and Path(source).exists() and output.samefile(source):
+        _check_nothing_is_lost(rows, output)
 
     predictor = load()
     remembered = expected_names(predictor.columns.get("text"), predictor.columns.get("pair"))
     if remembered and not all(map(chooser.find, remembered)) and text_column is None:
         # The training file's names may reveal a header that looked like a text.
-        rows = open_rows(source, [*remembered, *expected_names(pair_column)], split)
+        rows = open_rows(source, replace(reading, expected=[*remembered, *expected_names(pair_column)]))
         columns, count = _survey(rows, output)
     text, pair = _choose_columns(rows, predictor, text_column, pair_column)
     for note in (*rows.notes, *rows.left_out_notes()):
         log.warning("%s: %s", rows.source, note)
 
-    is_json = streams.suffix(output) in JSON_SUFFIXES
+    is_json = suffix(output.name) in JSON_SUFFIXES
     added = {"prediction": OutputColumn("prediction", {str})} | {
         name: OutputColumn(name, {float})
         for name in (["probabilities"] if is_json else [f"p_{label}" for label in predictor.labels])
@@ -101,7 +114,8 @@ def predict_file(
         | _answer(predictor.labels, scores, is_json)
         for row, scores in _scored(rows, count, predictor, text, pair)
     )
-    write_rows(output, kept | added, labelled)
+    with predictor.warning_of_unread():
+        write_rows(output, kept | added, labelled, predictor.labels)
     return count
 
 
@@ -115,6 +129,19 @@ def _check_output(source: str | Path, output: Path, overwrite: bool) -> None:
             f"{output} {'is the input' if is_input else 'exists already'}. "
             "Choose another --output, or add --overwrite."
         )
+
+
+def _check_nothing_is_lost(rows: Rows, path: Path) -> None:
+    """Only the table is written back, so an input that holds more cannot be its own output."""
+    is_wrapped = False
+    if rows.form.kind == "JSON":
+        with File(path, rows.form.encoding).text() as text:
+            is_wrapped = text.read(1000).lstrip("\ufeff \t\r\n").startswith("{")
+    require(
+        not (rows.form.sheet or is_wrapped or rows.left_out_notes()),
+        f"{path} is the input, and writing over it would lose all but its rows: other sheets, formulas, "
+        "formatting or titles. Choose another --output.",
+    )
 
 
 def _survey(rows: Rows, output: Path) -> tuple[dict[str, OutputColumn], int]:

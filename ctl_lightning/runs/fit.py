@@ -16,7 +16,7 @@ from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.selection import OtherSelection, Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
 from ctl_lightning.runs.writer import RunWriter
-from ctl_lightning.training.checkpoint import KEY, AtomicCheckpointIO, read_checkpoint, write_checkpoint
+from ctl_lightning.training.checkpoint import KEY, AtomicCheckpointIO, read_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -80,8 +80,7 @@ def fit_run(
             model = Method.from_checkpoint(last)  # so that a resume needs no backbone
         model.provenance["config"] = config
         writer = RunWriter(run, config, fresh=not resume)
-        keep = rank_zero_only(lambda checkpoint: write_checkpoint(checkpoint, run.best))
-        selection = Selection(model, data.default_patience, keep)
+        selection = Selection(model, data.default_patience, rank_zero_only(writer.keep_best))
         trainer = check_limits(
             make_trainer(options, [ConfigToLoggers(config), selection, writer], [writer.metrics])
         )
@@ -127,7 +126,7 @@ def _resume_from(checkpoint: dict[str, Any], run: RunFolder, model: Method, trai
     require(
         model.provenance["train_fingerprint"] == checkpoint[KEY]["provenance"]["train_fingerprint"],
         f"The data has changed since {run.path} was started, so it cannot be resumed. "
-        "Restore the data, or start anew with --overwrite.",
+        f"Restore the data, or train on from its weights with --model.backbone {run.path} and another --output.",
     )
     log.info(f"Resuming {run.path} after epoch {checkpoint['epoch'] + 1}.")
     if type(trainer.strategy.checkpoint_io) is AtomicCheckpointIO:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
 from ctl_lightning.training.checkpoint import read_checkpoint
 from ctl_lightning.training.method import Method
@@ -19,10 +20,18 @@ def open_checkpoint(ckpt_path: str | Path) -> dict[str, Any]:
     return checkpoint
 
 
-def load_model(ckpt_path: str | Path) -> Method:
-    """The trained method, ready to predict, on a GPU if there is one."""
-    return on_best_device(Method.from_checkpoint(open_checkpoint(ckpt_path)))
+def load_model(ckpt_path: str | Path, device: str = "auto", **test_time_arguments: Any) -> Method:
+    """The trained method, ready to predict."""
+    return Method.from_checkpoint(open_checkpoint(ckpt_path), **test_time_arguments).to(device_named(device))
 
 
-def on_best_device(model: Method) -> Method:
-    return model.to("cuda" if torch.cuda.is_available() else "cpu")
+def device_named(name: str) -> torch.device:
+    """`auto` is a CUDA GPU if there is one."""
+    try:
+        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # each backend has its own
+        raise UserError(
+            f"The device {name!r} cannot be used here. Give auto, cpu, cuda, cuda:1 or mps."
+        ) from error
+    return device

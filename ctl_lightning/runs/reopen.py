@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.configs import read_config
-from ctl_lightning.core.console import log
+from ctl_lightning.core.configs import read_config, upgraded
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.evaluate import evaluate
+from ctl_lightning.runs.held_out import keep_unseen
 from ctl_lightning.runs.lightning_cli import Command
 from ctl_lightning.runs.load import open_checkpoint
 from ctl_lightning.training.checkpoint import plain
-from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
+from ctl_lightning.training.datamodule import FIT_SPLITS
 from ctl_lightning.training.method import Method
 
 
@@ -33,14 +33,14 @@ def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
         model = Method.from_checkpoint(checkpoint, **changed)
     data = command.datamodule
     data.load(command.seed)
-    _warn_if_other_splits(model, data, verb)
+    keep_unseen(model, data, ["val"] if verb == "validate" else data.scored_splits())
     return evaluate(model, data, command.trainer_options, command.stored, verb == "validate")
 
 
 def _settings_of(model: Method, run: RunFolder, data_options: list[str]) -> dict[str, Any]:
     """The run's seed, data and method. Its trainer options stay behind: scoring may be on other hardware."""
     # The file goes first, since the user may have pointed it at data that moved.
-    config = read_config(run.config) if run.config.is_file() else model.provenance.get("config", {})
+    config = read_config(run.config) if run.config.is_file() else upgraded(model.provenance.get("config", {}))
     settings = {key: config[key] for key in ("seed_everything", "data") if key in config}
     if "test" in data_options and "data" in settings:
         arguments = _for_other_test_files(settings["data"].get("init_args", {}), data_options)
@@ -56,16 +56,12 @@ def _for_other_test_files(stored: dict[str, Any], data_options: list[str]) -> di
     is_gone = any(path.is_absolute() and not path.exists() for path in paths)
     has_own_columns = any(option.endswith("_column") for option in data_options)
     dropped = {"test", "test_fraction", *(FIT_SPLITS if is_gone or has_own_columns else ())}
-    return {name: value for name, value in stored.items() if name not in dropped}
-
-
-def _warn_if_other_splits(model: Method, data: DataModule, verb: str) -> None:
-    scored = {"val"} if verb == "validate" else set(data.scored_splits())
-    # Another seed may move training texts into a held-out test split.
-    matters = scored & set(FIT_SPLITS) or data.seed != model.provenance.get("seed")
-    if (
-        matters
-        and "train" in data.splits
-        and data.fingerprint(*FIT_SPLITS) != model.provenance["train_fingerprint"]
-    ):
-        log.warning("This data's train and val splits are not the ones that the model was trained on.")
+    kept = {name: value for name, value in stored.items() if name not in dropped}
+    for option in ("encoding", "separator", "sheet"):  # they describe the run's files, and not the new ones
+        if (value := kept.get(option)) is not None:
+            kept[option] = {
+                split: own
+                for split in FIT_SPLITS
+                if (own := value.get(split) if isinstance(value, dict) else value) is not None
+            }
+    return kept

@@ -32,7 +32,8 @@ def check_same_run(stored: dict[str, Any], config: dict[str, Any], folder: Path,
         if given != value and not (isinstance(given, str) and str(Path(given).absolute()) == value):
             raise UserError(
                 f"{folder} was started with {key}={value}, and this command has {now[key]}. "
-                "Give the same settings to resume it, or choose another --output."
+                "Give the same settings to resume it. To start a new run from its weights, give "
+                f"--model.backbone {folder} and another --output, without --ckpt_path."
             )
 
 

@@ -37,12 +37,12 @@ def make_trainer(
         callbacks.append(Progress())
     plugins = _listed(settings.get("plugins"))
     strategy = settings.get("strategy", "auto")
-    if isinstance(strategy, str):
-        if not _holds(plugins, CheckpointIO):
-            plugins.append(AtomicCheckpointIO())
-        if SLURMEnvironment.detect() and not _holds(plugins, ClusterEnvironment):
-            # Lightning's requeue saves in mid-epoch, which is not exact. `--resume` takes its place.
-            plugins.append(SLURMEnvironment(auto_requeue=False))
+    if not (_holds(plugins, CheckpointIO) or getattr(strategy, "_checkpoint_io", None)):
+        plugins.append(AtomicCheckpointIO())
+    has_cluster = _holds(plugins, ClusterEnvironment) or getattr(strategy, "cluster_environment", None)
+    if SLURMEnvironment.detect() and not has_cluster:
+        # Lightning's requeue saves in mid-epoch, which is not exact. `--resume` takes its place.
+        plugins.append(SLURMEnvironment(auto_requeue=False))
     settings |= {
         "callbacks": callbacks,
         "logger": [*_listed(settings.get("logger")), *loggers] or False,
@@ -52,12 +52,12 @@ def make_trainer(
     }
     try:
         trainer = Trainer(**settings)
-        if strategy in ("auto", "ddp") and isinstance(trainer.strategy, DDPStrategy):
-            # A method may leave parameters out of a step, and each process keeps its own buffers.
-            settings["strategy"] = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-            trainer = Trainer(**settings)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
+    if isinstance(trainer.strategy, DDPStrategy):
+        # A method may leave parameters out of a step, and each process keeps its own buffers.
+        trainer.strategy._ddp_kwargs.setdefault("find_unused_parameters", True)
+        trainer.strategy._ddp_kwargs.setdefault("broadcast_buffers", False)
     # Spawned processes keep their results to themselves, and sharded weights are never whole in one process.
     is_plain_ddp = type(trainer.strategy) is DDPStrategy and trainer.strategy._start_method == "popen"
     require(

@@ -1,16 +1,24 @@
 """Keeping a run folder up to date, so that a run can be killed at any moment."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.metrics_log import MetricsLog
+from ctl_lightning.training.checkpoint import write_checkpoint
 
 
 class RunWriter(Checkpoint):
     """Writes the config when training starts, and `metrics.csv` and `last.ckpt` at each epoch's end.
+
+    A run that replaces another leaves it whole until it has a checkpoint of its own.
 
     As a `Checkpoint` it runs after every other hook, so what they did is saved.
     """
@@ -18,7 +26,8 @@ class RunWriter(Checkpoint):
     def __init__(self, run: RunFolder, config: dict[str, Any], fresh: bool) -> None:
         self.run, self.config, self.fresh = run, config, fresh
         self.metrics = MetricsLog(run.path)
-        self._is_saving_last = False
+        self._is_saving_last = self._has_warned = False
+        self._is_replacing = fresh and (run.best.exists() or run.last.exists())
 
     def state_dict(self) -> dict[str, Any]:
         return {"metrics": self.metrics.rows}
@@ -30,15 +39,21 @@ class RunWriter(Checkpoint):
         # last.ckpt lies between two epochs, but with `max_steps` Lightning takes every resume for mid-epoch.
         trainer.fit_loop.epoch_loop.restarting = False
         # By now every process has checked the folder, and no check of the input is left to fail.
-        if trainer.is_global_zero:
+        if trainer.is_global_zero and not self._is_replacing:
             self.run.begin(self.config, self.fresh)
 
+    def keep_best(self, checkpoint: dict[str, Any]) -> None:
+        """For the first process alone."""
+        with self._storing(self.run.best) as path:
+            write_checkpoint(checkpoint, path)
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if trainer.is_global_zero:
-            self.metrics.write(self.run.metrics)
         self._is_saving_last = True
-        trainer.save_checkpoint(self.run.last, weights_only=False)
+        with self._storing(self.run.last) if trainer.is_global_zero else nullcontext(self.run.last) as path:
+            trainer.save_checkpoint(path, weights_only=False)
         self._is_saving_last = False
+        if trainer.is_global_zero:
+            self._write_metrics()
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:
         """Record the epoch as over. With `max_steps` set, Lightning would otherwise end it again on a resume."""
@@ -47,5 +62,25 @@ class RunWriter(Checkpoint):
                 counts["completed"] = counts["processed"]
 
     def finish(self) -> None:
-        self.metrics.write(self.run.metrics)
+        self._write_metrics()
         self.run.finish(self.config)
+
+    @contextmanager
+    def _storing(self, target: Path) -> Iterator[Path]:
+        yield self.run.incoming if self._is_replacing else target
+        if self._is_replacing:
+            self.run.begin(self.config, self.fresh)
+            self.run.incoming.replace(target)
+            self._is_replacing = False
+
+    def _write_metrics(self) -> None:
+        """Windows cannot replace a file that a spreadsheet has open, and a log is not worth a fit."""
+        try:
+            self.metrics.write(self.run.metrics)
+        except UserError as error:
+            if not self._has_warned:
+                log.warning(
+                    f"Cannot update {self.run.metrics} ({error.__cause__}). Training goes on; close the file, "
+                    "and the next epoch writes it whole."
+                )
+            self._has_warned = True

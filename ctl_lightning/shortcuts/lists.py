@@ -10,10 +10,12 @@ from pathlib import Path
 import regex
 import yaml
 
+from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.core.tables.cells import as_text, quoted, trimmed
-from ctl_lightning.core.tables.encoding import detect_encoding
+from ctl_lightning.core.phrases import quoted
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, fold, phrase_name
+from ctl_lightning.tables.cells import as_text, trimmed
+from ctl_lightning.tables.file import File
 
 FORMAT = 2
 LONGEST_NAME = 400
@@ -146,8 +148,7 @@ def _is_comment(line: str) -> bool:
 
 def _lines(path: Path, what: str) -> list[str]:
     require(path.is_file(), f"{path} is not a file. Give the path of the list of {what}.")
-    try:
-        text = path.read_text(encoding=detect_encoding(path)[0])
-    except (OSError, UnicodeError) as error:
-        raise UserError(f"Cannot read {path}: {first_line(error)}. Save it as plain UTF-8 text.") from error
-    return text.rstrip("\x1a").split("\n")
+    file = File(path)
+    for note in file.notes():
+        log.warning("%s: %s", path, note.replace("set encoding, or ", ""))
+    return [line.rstrip("\r\n\x1a") for line in file.lines()]

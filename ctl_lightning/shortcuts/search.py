@@ -76,9 +76,14 @@ def check_labels(examples: Sequence[Example]) -> list[str]:
     require(examples, "There are no labelled texts to audit. Give at least a few hundred.")
     require(len(labels) > 1, f"Every text has the label {labels[0]!r}. An audit needs two labels or more.")
     require(
-        len(labels) <= min(MOST_LABELS, max(len(examples) / 2, 20)),
+        len(labels) <= max(len(examples) / 2, 20),
         f"There are {len(labels):,} different labels among {len(examples):,} texts, too many to test. "
         "Check that the label column holds classes, not texts or ids.",
+    )
+    require(
+        len(labels) <= MOST_LABELS,
+        f"There are {len(labels):,} classes, and the audit's limit is {MOST_LABELS}. Audit some of the classes, or "
+        "merge them. To train without an audit, use SFT, or give Deconfound a list in shortcuts.",
     )
     return labels
 

@@ -1,20 +1,26 @@
 """What every method shares: an encoder, its tokenizer, the label names, and the way from texts to answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from lightning import LightningModule
+from torch import Tensor
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
-from ctl_lightning.training.batch import Split
+from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
+from ctl_lightning.training.batch import Split, Tokens
+from ctl_lightning.training.checkpoint import KEY, read_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.encoder import Encoder, evaluating
-from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer
+from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer, loading
 from ctl_lightning.training.tokenizer import Tokenizer
+from ctl_lightning.training.unread import Unread
 
 _COVERED_SHARE = 0.95
 
@@ -35,6 +41,7 @@ class BackboneMixin(LightningModule):
     max_length: int
     uses_pairs: bool
     columns: dict[str, str]
+    _unread: Unread | None = None
 
     @property
     def num_classes(self) -> int:
@@ -47,7 +54,7 @@ class BackboneMixin(LightningModule):
     def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
         """Examples as a `Split` to cut batches from."""
         self._check_pairs(any(example.pair is not None for example in examples))
-        tokens = self.tokenizer(*self._texts_and_pairs(examples), self.max_length)
+        tokens = self._tokens(*self._texts_and_pairs(examples))
         return Split(examples, tokens, self.labels, group_names)
 
     def predict_proba(
@@ -56,7 +63,7 @@ class BackboneMixin(LightningModule):
         """Class probabilities, `[texts, classes]`, in the order of `texts` and of `labels`."""
         self._check_pairs(pairs is not None)
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
-        tokens = self.tokenizer(texts, pairs, self.max_length)
+        tokens = self._tokens(texts, pairs)
         batches = tokens.batches_by_length(np.arange(len(texts)), batch_size)
         probabilities = np.empty((len(texts), self.num_classes))
         if batches:
@@ -65,25 +72,75 @@ class BackboneMixin(LightningModule):
             probabilities[np.concatenate(batches)] = logits.cpu().double().softmax(1).numpy()
         return probabilities
 
-    def _load_backbone(self, data: DataModule) -> None:
-        model, has_pooler = load_encoder(self.hparams["backbone"])
-        tokenizer = load_tokenizer(self.hparams["backbone"])
-        require(
-            len(tokenizer) <= model.get_input_embeddings().num_embeddings,
-            f"The backbone {self.hparams['backbone']!r} has a larger vocabulary than its weights. "
-            "Save the tokenizer that belongs to the model beside it.",
-        )
-        # `from_pretrained` returns eval mode, and Lightning would leave dropout off.
-        self.encoder = Encoder(model, has_pooler and self.hparams["pooling"] == "pooler").train()
-        self.tokenizer = Tokenizer.from_transformers(
-            tokenizer, getattr(model.config, "type_vocab_size", 0) > 1
-        )
+    @contextmanager
+    def counting_unread(self) -> Iterator[Unread]:
+        """Counts what the model leaves unread of the texts that it is given inside the block."""
+        self._unread = Unread()
+        try:
+            yield self._unread
+        finally:
+            self._unread = None
+
+    @contextmanager
+    def warning_of_unread(self) -> Iterator[None]:
+        with self.counting_unread() as unread:
+            yield
+        unread.warn_of_unknown()
+        unread.warn_of_cuts(self.max_length, self.encoder.max_positions)
+
+    def _tokens(self, texts: Sequence[str], pairs: Sequence[str] | None) -> Tokens:
+        tokens = self.tokenizer(texts, pairs, self.max_length)
+        if (unread := self._unread) is not None:
+            self.tokenizer.count_unread(texts, pairs, tokens, self.max_length, unread)
+        return tokens
+
+    def _load_backbone(self, data: DataModule) -> dict[str, Tensor]:
+        """Returns the hashes of the texts that the backbone has seen, if it is a run."""
+        backbone, seen = self.hparams["backbone"], {}
+        run = RunFolder(backbone)
+        if backbone and (run.is_started or run.best.is_file() or Path(backbone).suffix == ".ckpt"):
+            seen = self._load_run(backbone)
+        else:
+            self._load_pretrained(backbone)
         self.labels, self.columns = data.labels, dict(data.columns)
         train = data.split("train")
         self.uses_pairs = any(example.pair is not None for example in train)
         self._set_max_length(
             self.hparams["max_length"] or data.default_max_length or self._covering_length(train)
         )
+        return seen
+
+    def _load_pretrained(self, backbone: str) -> None:
+        model, has_pooler = load_encoder(backbone)
+        tokenizer = load_tokenizer(backbone)
+        self.tokenizer = Tokenizer.from_transformers(
+            tokenizer, getattr(model.config, "type_vocab_size", 0) > 1
+        )
+        self.encoder = Encoder(model, has_pooler and self.hparams["pooling"] == "pooler")
+        # Families differ in more ways than can be listed, so one text is tried before any work is spent.
+        with loading(backbone, "Use an encoder such as BERT, RoBERTa or ModernBERT."), torch.no_grad():
+            require(
+                len(tokenizer) <= model.get_input_embeddings().num_embeddings,
+                f"The backbone {backbone!r} has a larger vocabulary than its weights. "
+                "Save the tokenizer that belongs to the model beside it.",
+            )
+            tokens = self.tokenizer(["a short text to try"], None, self.encoder.max_positions)
+            self.encoder(tokens.inputs(np.arange(1)), embeddings=True)
+        self.encoder.train()  # `from_pretrained` returns eval mode, and Lightning would leave dropout off
+
+    def _load_run(self, backbone: str) -> dict[str, Tensor]:
+        """The run's encoder and vocabulary. Its head and its erasing stay behind."""
+        checkpoint = read_checkpoint(find_checkpoint(backbone))
+        state = checkpoint[KEY]["backbone"]
+        use_pooler = state["use_pooler"] and self.hparams["pooling"] == "pooler"
+        self.encoder = Encoder(blank_encoder(state["encoder_config"]), use_pooler).train()
+        weights = checkpoint["state_dict"]
+        self.encoder.load_state_dict({name: weights[f"encoder.{name}"] for name in self.encoder.state_dict()})
+        self.tokenizer = Tokenizer(**state["tokenizer"])
+        self.tokenizer.erase([])
+        if self.tokenizer.state() != Tokenizer(**state["tokenizer"]).state():
+            log.warning(f"{backbone} erases shortcuts, and this model does so only if its own method does.")
+        return dict(checkpoint[KEY].get("seen", {}))
 
     def _backbone_state(self) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """Tokenised examples, and the batches that are cut from them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,7 +20,19 @@ class Inputs(dict[str, Tensor]):
     drops them, and the batch then takes the encoder's general path.
     """
 
-    lengths: list[int] | None = None
+    def __init__(self, *tensors: Any, **named: Tensor) -> None:
+        super().__init__(*tensors, **named)
+        # DDP builds the dictionary anew around the same tensors, so the mask carries the lengths too.
+        is_ours = "input_ids" in self and self.keys() <= {"input_ids", "attention_mask", "token_type_ids"}
+        self.lengths: list[int] | None = (
+            getattr(self.get("attention_mask"), "lengths", None) if is_ours else None
+        )
+
+    def with_lengths(self, lengths: list[int] | None) -> "Inputs":
+        self.lengths = lengths
+        if lengths is not None:
+            self["attention_mask"].lengths = lengths  # type: ignore[attr-defined]
+        return self
 
     def __setitem__(self, name: str, tensor: Tensor) -> None:
         super().__setitem__(name, tensor)
@@ -30,8 +42,7 @@ class Inputs(dict[str, Tensor]):
         moved = Inputs(
             {name: tensor.to(device, non_blocking=device.type == "cuda") for name, tensor in self.items()}
         )
-        moved.lengths = self.lengths
-        return moved
+        return moved.with_lengths(self.lengths)
 
 
 class Batch(NamedTuple):
@@ -76,8 +87,12 @@ class Tokens:
         if self._types is not None:
             arrays["token_type_ids"] = self._types[places] * real
         inputs = Inputs({name: torch.from_numpy(array.astype(np.int64)) for name, array in arrays.items()})
-        inputs.lengths = lengths.tolist()
-        return inputs
+        return inputs.with_lengths(lengths.tolist())
+
+    def occurrences(self, token: int | None) -> np.ndarray:
+        """How often each text holds the token."""
+        rows = np.searchsorted(self._starts, np.flatnonzero(self._ids == token), side="right") - 1
+        return np.bincount(rows, minlength=len(self.lengths))
 
     def bag(self, vocabulary_size: int) -> sparse.csr_array:
         """Texts by tokens, 0 or 1."""

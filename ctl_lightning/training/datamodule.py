@@ -42,6 +42,8 @@ class DataModule(LightningDataModule):
         self.columns: dict[str, str] = {}
         #: Whether `val` was held out of the same source as `train`. An audit then reads both.
         self.val_is_from_train = False
+        #: The splits that were held out of the training file, and so change with it.
+        self.cut_from_train: list[str] = []
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         """Return `train`, `val` and any test splits, by name. The same seed must give the same splits."""

@@ -52,7 +52,8 @@ class Encoder(nn.Module):
     @property
     def max_positions(self) -> int:
         # RoBERTa's family starts counting after the padding id.
-        unused = getattr(self.model.embeddings, "padding_idx", -1) + 1
+        layer = getattr(self.model, "embeddings", None)
+        unused = 0 if isinstance(layer, nn.Embedding) else getattr(layer, "padding_idx", -1) + 1
         return int(self.model.config.max_position_embeddings - unused)
 
     def forward(
@@ -72,10 +73,11 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def embed(self, inputs: Mapping[str, Tensor]) -> Tensor:
         """`Encoded.embeddings`, without running the layers."""
-        with evaluating(self.model.embeddings):
-            return self.model.embeddings(
-                **{name: ids for name, ids in inputs.items() if name.endswith("_ids")}
-            )
+        layer = getattr(self.model, "embeddings", None) or self.model.get_input_embeddings()
+        if isinstance(layer, nn.Embedding):  # EuroBERT has no more than a table
+            return layer(inputs["input_ids"])
+        with evaluating(layer):
+            return layer(**{name: ids for name, ids in inputs.items() if name.endswith("_ids")})
 
     def _pool(self, states: Tensor) -> Tensor:
         pooler = self.model.pooler
@@ -94,9 +96,15 @@ class Encoder(nn.Module):
 def evaluating(module: nn.Module) -> Iterator[None]:
     """Turn dropout off inside the block, and put each submodule back as it was."""
     modes = [(part, part.training) for part in module.modules()]
-    nn.Module.train(module, False)
+    module.train(False)
     try:
         yield
     finally:
-        for part, mode in modes:
-            part.training = mode
+        set_modes(modes)
+
+
+def set_modes(modes: list[tuple[nn.Module, bool]]) -> None:
+    """Parents first. It goes through `train`, in which a module may do more than set its flag."""
+    for part, mode in modes:
+        if part.training != mode:
+            part.train(mode)

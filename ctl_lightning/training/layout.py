@@ -55,7 +55,7 @@ class Layout:
 
     def unpack(self, states: Tensor) -> Tensor:
         padded = states.new_zeros(self._shape[0] * self._shape[1], states.shape[-1])
-        return padded.index_copy_(0, self.places, states).unflatten(0, self._shape)
+        return padded.index_put_((self.places,), states).unflatten(0, self._shape)
 
     def split(self, states: Tensor) -> list[Tensor]:
         """Views of packed states, one `[texts, length, size]` for each bucket."""

@@ -19,6 +19,7 @@ from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.encoder import evaluating
 from ctl_lightning.training.loaders import ScoringLoader
 from ctl_lightning.training.persistence import PersistenceMixin
+from ctl_lightning.training.seen import hashes_of
 
 Selection = Literal[
     "val_loss",
@@ -36,7 +37,7 @@ class Method(PersistenceMixin):
     """A text classifier on a pretrained encoder. A subclass implements `build` and `forward`.
 
     Args:
-        backbone: A Hub id, or a folder that `save_pretrained` wrote.
+        backbone: A Hub id, a folder that `save_pretrained` wrote, or a run folder.
         lr: AdamW's peak learning rate. It falls linearly to zero.
         max_length: Texts are cut to this many tokens. By default 50 on the simulators, as in the paper, and
             elsewhere the length that covers 95% of the training texts.
@@ -138,7 +139,7 @@ class Method(PersistenceMixin):
                 rows.append(batch.index)
                 values.append(function(batch.to(self.device)).to(self.dtype))
         all_rows, all_values = gather(torch.cat(rows).to(self.device), torch.cat(values))
-        return all_values.new_empty(len(split), *all_values.shape[1:]).index_copy_(0, all_rows, all_values)
+        return all_values.new_empty(len(split), *all_values.shape[1:]).index_put_((all_rows,), all_values)
 
     def optimizer_for(self, parameters: Any, lr: float | None = None) -> dict[str, Any]:
         """AdamW with the linear schedule, in the form that `configure_optimizers` returns."""
@@ -166,14 +167,19 @@ class Method(PersistenceMixin):
         """Load the backbone and build the layers, unless a checkpoint did; then tokenise the data."""
         self.seed = data.seed
         if not self._is_built:
-            self._load_backbone(data)
+            self.seen = self._load_backbone(data)
             self._reseed("build")
             self._build()
         data.check_labels(self.labels)
         self._data = data
-        self.train_set, self.val_set = (
-            self.tokenize(data.split(name), data.group_names) for name in FIT_SPLITS
-        )
+        with self.counting_unread() as unread:
+            self.train_set, self.val_set = (
+                self.tokenize(data.split(name), data.group_names) for name in FIT_SPLITS
+            )
+        unread.warn_of_unknown()
+        for name in FIT_SPLITS:
+            hashes = hashes_of(data.split(name))
+            self.seen[name] = torch.cat([self.seen.get(name, hashes), hashes]).unique()
         self.class_weights = self._class_weights()
         self.provenance |= {"seed": data.seed, "train_fingerprint": data.fingerprint(*FIT_SPLITS)}
 
@@ -196,7 +202,9 @@ class Method(PersistenceMixin):
         if not self._is_restored:
             self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)
-        self.training_state = {name: tensor.to(self.device) for name, tensor in self.training_state.items()}
+        for name, tensor in self.training_state.items():
+            is_too_wide = tensor.dtype == torch.float64 and self.device.type == "mps"  # Apple's GPUs lack it
+            self.training_state[name] = (tensor.float() if is_too_wide else tensor).to(self.device)
 
     def on_train_epoch_start(self) -> None:
         self._reseed(f"epoch {self.current_epoch} on device {self.global_rank}")

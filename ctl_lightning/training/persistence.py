@@ -11,6 +11,7 @@ from ctl_lightning.core import registry
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.versions import installed_versions
 from ctl_lightning.training.checkpoint import FORMAT, KEY, is_plain, plain, read_checkpoint
+from ctl_lightning.training.encoder import set_modes
 from ctl_lightning.training.scoring import ScoringMixin
 from ctl_lightning.training.tokenizer import Tokenizer
 
@@ -24,6 +25,7 @@ class PersistenceMixin(ScoringMixin):
         training_state: Tensors that training needs and prediction does not, such as one value for each
             example. They move to the device, survive a resume, and stay out of `best.ckpt`.
         provenance: How the model came about: its config, seed, data fingerprint and selection.
+        seen: Hashes of the texts of `train` and `val`. Checkpoints of format 1 have none.
     """
 
     #: The arguments that may change when a trained model is loaded.
@@ -33,6 +35,7 @@ class PersistenceMixin(ScoringMixin):
         super().__init__()
         self.training_state: dict[str, Tensor] = {}
         self.provenance: dict[str, Any] = {}
+        self.seen: dict[str, Tensor] = {}
         self._is_built = False
         self._is_restored = False
 
@@ -53,6 +56,7 @@ class PersistenceMixin(ScoringMixin):
             "class_path": registry.class_path(type(self)),
             "backbone": self._backbone_state(),
             "provenance": plain(self.provenance),
+            "seen": self.seen,
         }
         replacements = self.prediction_weights() if self._is_fitting else {}
         if "optimizer_states" in checkpoint:
@@ -68,6 +72,7 @@ class PersistenceMixin(ScoringMixin):
         else:  # training may have changed it
             self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])
         self.provenance = {**ours["provenance"], **self.provenance}
+        self.seen = self.seen or ours.get("seen", {})
         self._adopt_buffers(checkpoint["state_dict"])
         if self._is_fitting and "training_state" in ours:
             checkpoint["state_dict"].update(ours["trained_weights"])
@@ -142,9 +147,8 @@ class PersistenceMixin(ScoringMixin):
 
     def _enter_training_mode(self) -> None:
         """Dropout on, except in the frozen parts that `build` put in eval mode."""
-        self.train()
-        for name in self._always_in_eval:
-            self.get_submodule(name).training = False
+        frozen = set(self._always_in_eval)
+        set_modes([(module, name not in frozen) for name, module in self.named_modules()])
 
     @property
     def _is_fitting(self) -> bool:

@@ -31,7 +31,7 @@ def quiet_transformers() -> Iterator[None]:
 
 
 @contextmanager
-def loading(backbone: str) -> Iterator[None]:
+def loading(backbone: str, cure: str | None = None) -> Iterator[None]:
     """Silence transformers inside the block, and report any failure as the backbone's."""
     looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
     require(
@@ -44,7 +44,7 @@ def loading(backbone: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # the Hub client, safetensors and tokenizers each have their own kinds
-        cure = (
+        cure = cure or (
             "The folder needs config.json, weights and tokenizer files, as `save_pretrained` writes them."
             if Path(backbone).is_dir()
             else "Check the Hub id and the connection, or give a local folder."
@@ -58,7 +58,7 @@ def load_tokenizer(backbone: str) -> Any:
     with loading(backbone):
         from transformers import AutoTokenizer
 
-        tokenizer = AutoTokenizer.from_pretrained(backbone)
+        tokenizer = AutoTokenizer.from_pretrained(backbone, trust_remote_code=False)
     # A folder with no vocabulary loads without complaint, and then reads every word as unknown.
     require(
         len(tokenizer) > len(tokenizer.all_special_tokens) and tokenizer.is_fast,
@@ -73,7 +73,7 @@ def load_encoder(backbone: str) -> tuple[Any, bool]:
         from transformers import AutoConfig, AutoModel
         from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-        config = AutoConfig.from_pretrained(backbone)
+        config = AutoConfig.from_pretrained(backbone, trust_remote_code=False)
         require(
             config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
             and not getattr(config, "is_encoder_decoder", False)
@@ -82,7 +82,12 @@ def load_encoder(backbone: str) -> tuple[Any, bool]:
             "Use one such as BERT, DistilBERT, RoBERTa or MiniLM.",
         )
         model, report = AutoModel.from_pretrained(
-            backbone, config=config, dtype=torch.float32, output_loading_info=True
+            backbone,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
+            use_kernels=False,  # on a GPU it would download code from the Hub, and run it
         )
     missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
     if missing:
@@ -99,4 +104,5 @@ def blank_encoder(config_json: str) -> Any:
     from transformers.initialization import no_init_weights
 
     with no_init_weights():
-        return AutoModel.from_config(AutoConfig.for_model(**json.loads(config_json)), dtype=torch.float32)
+        config = AutoConfig.for_model(**json.loads(config_json))
+        return AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)

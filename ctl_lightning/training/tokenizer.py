@@ -10,6 +10,7 @@ from tokenizers import Encoding
 from tokenizers import Tokenizer as Backend
 
 from ctl_lightning.training.batch import Tokens
+from ctl_lightning.training.unread import Unread
 
 _CHUNK = 2048
 # Well above the usual four or five, so that an opening nearly always fills `max_length`.
@@ -66,6 +67,8 @@ class Tokenizer:
         ]
         last = own or {"type": "Sequence", "normalizers": []}
         definition["normalizer"] = {"type": "Sequence", "normalizers": [*steps, last]} if erasures else own
+        if erasures:
+            _mend_added_tokens(definition)
         self.backend = Backend.from_str(json.dumps(definition))
         self._definition, self._erases = self.backend.to_str(), bool(erasures)
 
@@ -98,6 +101,28 @@ class Tokenizer:
             pad_id=self.backend.token_to_id(self.special_tokens.get("pad_token", "")) or 0,
         )
 
+    def count_unread(
+        self,
+        texts: Sequence[str],
+        pairs: Sequence[str] | None,
+        tokens: Tokens,
+        max_length: int,
+        unread: Unread,
+    ) -> None:
+        """Add to `unread` what `tokens`, which this tokenizer made of the texts, leave out."""
+        full = np.flatnonzero(tokens.lengths == max_length)
+        seconds = None if pairs is None else [pairs[row] for row in full]
+        unread.cut_texts += int(
+            (self([texts[row] for row in full], seconds, max_length + 1).lengths > max_length).sum()
+        )
+        unknown = tokens.occurrences(self.backend.token_to_id(self.special_tokens.get("unk_token", "")))
+        unread.texts += len(texts)
+        unread.tokens += int(tokens.lengths.sum()) - len(texts) * self.backend.num_special_tokens_to_add(
+            pairs is not None
+        )
+        unread.unknown_tokens += int(unknown.sum())
+        unread.texts_with_unknown += int(np.count_nonzero(unknown))
+
     def _encode(
         self, texts: Sequence[str], pairs: Sequence[str] | None, max_length: int
     ) -> Iterator[list[Encoding]]:
@@ -123,6 +148,23 @@ class Tokenizer:
             self.backend.encode(text) if len(encoding) < max_length and len(opening) < len(text) else encoding
             for text, opening, encoding in zip(texts, openings, encodings, strict=True)
         ]
+
+
+def _mend_added_tokens(definition: dict[str, Any]) -> None:
+    """An added token is matched in its normalized spelling, and an empty one would match between all characters."""
+    erasing = definition | {"added_tokens": []}
+    normalize = Backend.from_str(json.dumps(erasing)).normalizer.normalize_str
+    vocabulary = definition["model"]["vocab"]
+    spelled = set(vocabulary if isinstance(vocabulary, dict) else (piece for piece, _ in vocabulary))
+    for token in list(definition["added_tokens"]):
+        if not token["normalized"] or normalize(token["content"]).strip(" \u2581"):
+            continue
+        if token["content"].isspace():  # ModernBERT's runs of spaces
+            token["normalized"] = False
+        elif token["content"] in spelled:  # the cue itself, which must reach the normalizer
+            definition["added_tokens"].remove(token)
+        else:  # likewise, but the later tokens must keep their ids
+            token |= {"content": f"<erased {token['id']}>", "normalized": False}
 
 
 def _opening(text: str, characters: int) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from datasets import Dataset
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -124,3 +125,39 @@ def test_bad_input(classifier, texts, labels, message):
 
 def test_importing_the_package_does_not_import_torch():
     assert python("-c", "import sys, ctl_lightning; print('torch' in sys.modules)").out == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a", "b", ""], "Label 2 is missing or blank"),
+        (["a", " ", "b"], "Label 1 is missing or blank"),
+        ([["a"], ["a", "b"], ["b"]], "only one label"),
+        ([{"a"}, {"a", "b"}, {"b"}], "only one label"),
+        (["a", "b", "a|b"], "several labels"),
+    ],
+)
+def test_labels_that_are_no_classes(classifier, labels, message):
+    with pytest.raises(UserError, match=message):
+        classifier.fit(TEXTS, pd.Series([labels[position] for position in POSITIONS]))
+
+
+def test_a_table_with_its_label_a_data_set_and_sample_weights_are_refused_with_the_cure(classifier):
+    frame = pd.DataFrame({"text": TEXTS, "label": np.array(["x", "y", "z"])[POSITIONS]})
+    for table, labels in ((frame, frame.label), (frame[["label", "text"]], POSITIONS)):
+        with pytest.raises(UserError, match="holds the labels"):
+            classifier.fit(table, labels)
+    with pytest.raises(UserError, match=r"column of texts, one of \['text', 'label'\]"):
+        classifier.fit(Dataset.from_pandas(frame), POSITIONS)
+    with pytest.raises(UserError, match="class_weight"):
+        classifier.fit(TEXTS, POSITIONS, sample_weight=np.ones(len(TEXTS)))
+
+
+def test_a_pair_model_knows_the_order_of_its_columns(classifier, tmp_path):
+    frame = pd.DataFrame({"claim": TEXTS, "evidence": TEXTS[::-1]})
+    classifier.set_params(max_epochs=1).fit(frame, POSITIONS).save(tmp_path)
+    for model in (classifier, Classifier.load(tmp_path)):
+        assert model.feature_names_in_.tolist() == ["claim", "evidence"]
+        np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(frame.to_numpy()))
+        with pytest.raises(UserError, match="same order"):
+            model.predict(frame[["evidence", "claim"]])

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 
@@ -6,10 +7,11 @@ import onnxruntime
 import pytest
 from safetensors.torch import load_file
 from support import BUILT_IN, TEXTS, python, read_json, small_fit
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
 from ctl_lightning.core.registry import METHODS
+from ctl_lightning.jobs.export.weights import write_tokenizer, write_weights
 from ctl_lightning.runs.load import load_model
 
 LINEAR = ("SFT", "DFR", "Deconfound")
@@ -117,3 +119,44 @@ def test_the_card_int8_and_overwriting(command, refusal, backbone, trained, tmp_
         in command("export", "--ckpt_path", tmp_path / "other", "--output", folder, "--overwrite").err
     )
     assert not {"model.int8.onnx", "model.safetensors"} & {path.name for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
+def test_an_export_without_a_pooler_answers_in_float16(command, backbones, family, tmp_path):
+    command(*small_fit("SFT", backbones(family)), "--model.pooling", "cls", "--output", tmp_path)
+    model = load_model(tmp_path)
+    write_weights(model, tmp_path / "export")
+    write_tokenizer(model, tmp_path / "export")
+    inputs = AutoTokenizer.from_pretrained(tmp_path / "export")(
+        TEXTS[:3], padding=True, truncation=True, return_tensors="pt"
+    )
+    half = AutoModelForSequenceClassification.from_pretrained(tmp_path / "export", dtype="float16")
+    answers = half(**inputs).logits.float().softmax(1).detach()
+    np.testing.assert_allclose(answers, model.predict_proba(TEXTS[:3]), atol=5e-3)
+
+
+def test_a_tokenizer_with_no_pad_token_exports(command, backbone, tmp_path):
+    folder = shutil.copytree(backbone, tmp_path / "backbone")
+    AutoTokenizer.from_pretrained(folder, pad_token=None).save_pretrained(folder)
+    command(*small_fit("SFT", folder, epochs=1), "--output", tmp_path / "run")
+    model = load_model(tmp_path / "run")
+    assert "pad_token" not in model.tokenizer.special_tokens
+    command("export", "--ckpt_path", tmp_path / "run", "--output", tmp_path / "export")
+    np.testing.assert_allclose(
+        onnx_probabilities(tmp_path / "export", TEXTS), model.predict_proba(TEXTS), atol=1e-5
+    )
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("room", [1_000, 20_000, 50_000], ids=["tokenizer", "weights", "graph"])
+def test_a_full_disk_gets_one_message_and_leaves_nothing(refusal, trained, room, tmp_path):
+    import resource
+
+    run, limits = trained("SFT"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        message = refusal("export", "--ckpt_path", run, "--output", tmp_path / "export")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "Cannot write" in message
+    assert list(tmp_path.iterdir()) == []

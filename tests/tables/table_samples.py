@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 DISHES = ("soup", "steak", "salad", "pizza", "curry", "bread", "coffee", "cake", "pasta", "fish")
 REVIEWS = [

@@ -2,7 +2,7 @@ import pytest
 from table_samples import HEADER, REVIEWS, pairs, read_pairs, save
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.tables import read_examples
 
 CELLS = {
     "text": lambda index, text, label: text,
@@ -154,3 +154,37 @@ def test_merged_and_lone_labels_are_named(tmp_path, caplog):
 def test_labels_that_are_not_classes(tmp_path, labels, message):
     with pytest.raises(UserError, match=message):
         labels_read(tmp_path, labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *([f"fee{mark}card", "fee", "card"] for mark in (",", ", ", "|", "#", ";")),
+        ["fee+card", "card+fee", "loan"],
+        ["fee card", "card fee", "loan"],
+        ["a,b", "b,c", "c,d"],
+        ["3,12", "3", "12"],
+        ["['fee', 'card']", "['loan']"],
+        ["['fee' 'card']", "['loan']"],
+        ["[3, 12]", "[3]", "[12]"],
+    ],
+)
+def test_several_labels_in_a_cell_are_refused(tmp_path, labels):
+    with pytest.raises(UserError, match="several labels in a cell"):
+        labels_read(tmp_path, labels * 5)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Food, drink", "Food", "Travel"],
+        ["Paris, France", "Paris, Texas", "Lyon, France"],
+        ["food#price", "food#taste", "drink#price"],
+        ["C#", "C", "C++", "F#"],
+        ["1", "1,5", "2", "2,5", "5"],
+        ["Sci/Tech", "very good", "good"],
+        ["(0, 10]", "(10, 20]"],
+    ],
+)
+def test_a_class_may_have_a_separator_in_its_name(tmp_path, labels):
+    assert labels_read(tmp_path, labels * 5) == labels * 5

@@ -3,7 +3,8 @@ import pytest
 from table_samples import HEADER, REVIEWS, pairs, read_pairs, records, save, save_parquet
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.tables import read_examples, split_names
+from ctl_lightning.datamodules import TextTable
+from ctl_lightning.tables import limits, read_examples, split_names
 
 NUMBERED = [(text, str(int(label == "pos"))) for text, label in REVIEWS]
 
@@ -83,3 +84,44 @@ def test_a_folder_that_leaves_a_choice(tmp_path, names, message):
         save(tmp_path / name, REVIEWS)
     with pytest.raises(UserError, match=message):
         read_examples(tmp_path)
+
+
+def save_classes(folder, rows):
+    for number, (text, label) in enumerate(rows):
+        save(folder / label / f"test {number}.txt", f"{text}\n", ("utf-8", "utf-16")[number % 2])
+
+
+def test_a_folder_for_each_class(tmp_path):
+    save_classes(tmp_path / "alone", REVIEWS)
+    save(tmp_path / "alone" / "pos" / ".DS_Store", b"\0\1")
+    assert sorted(read_pairs(tmp_path / "alone")) == sorted(REVIEWS)
+    save_classes(tmp_path / "split" / "train", REVIEWS[:20])
+    save_classes(tmp_path / "split" / "test", REVIEWS[20:])
+    assert sorted(read_pairs(tmp_path / "split", split="test")) == sorted(REVIEWS[20:])
+
+
+def test_a_hub_revision_can_be_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stored = {("shop/reviews", "en", "v1.old"): polarity()}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *name, revision: stored[*name, revision])
+    assert read_pairs("shop/reviews@v1.old:en") == NUMBERED
+
+
+def test_splits_of_other_names_are_mentioned_and_can_be_used(tmp_path, caplog):
+    stored = polarity()
+    stored["validation_matched"] = stored.pop("validation")
+    stored.save_to_disk(tmp_path)
+    assert len(TextTable(str(tmp_path)).build_splits(0)["val"]) == 3
+    assert "own_splits: {val: validation_matched}" in caplog.text
+    splits = TextTable(str(tmp_path), own_splits={"val": "validation_matched"}).build_splits(0)
+    assert [example[:2] for example in splits["val"]] == NUMBERED[:6]
+
+
+def test_max_rows_spares_reading_a_large_data_set(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "EXAMPLES", 500)
+    rows = [{"text": f"Text number {n}", "label": n // 2000} for n in range(4000)]
+    datasets.Dataset.from_list(rows).save_to_disk(tmp_path)
+    train = TextTable(str(tmp_path), max_rows={"train": 100}, sample_pool=300).build_splits(0)["train"]
+    assert len(train) == 100
+    assert 30 < sum(example.label == "1" for example in train) < 70
+    assert all(int(example.text.split()[-1]) // 2000 == int(example.label) for example in train)

@@ -1,10 +1,23 @@
 import csv
 import gzip
+import zipfile
+from pathlib import Path
 
 import pytest
-from table_samples import HEADER, REVIEWS, delimited, pairs, read_pairs, save
+from table_samples import (
+    HEADER,
+    REVIEWS,
+    delimited,
+    pairs,
+    read_pairs,
+    records,
+    save,
+    save_parquet,
+    save_workbook,
+)
 
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.core.errors import UserError
+from ctl_lightning.tables import read_examples
 
 PLAIN = delimited([HEADER, *REVIEWS])
 NUMBERED = [(index, *row) for index, row in enumerate(REVIEWS)]
@@ -75,11 +88,60 @@ def test_one_late_byte_decides_the_encoding(tmp_path):
     assert (table.encoding, table.examples[-1].text) == ("cp1252", "A fine café")
 
 
-def test_a_stray_byte_does_not_spoil_a_utf8_file(tmp_path):
-    content = "text,label\nüber schön,a\n".encode() + "café,b\n".encode("cp1252")
-    table = read_examples(save(tmp_path / "data.csv", content))
-    assert pairs(table) == [("über schön", "a"), ("café", "b")]
-    assert "1 of its bytes" in table.warnings[0]
+def test_a_guessed_encoding_is_named_and_can_be_overruled(tmp_path):
+    rows = [*REVIEWS, ("Ω", "pos")]
+    path = save(tmp_path / "data.csv", delimited([HEADER, *rows]), "cp737")
+    guessed = read_examples(path)
+    assert f"read as {guessed.encoding}, which is a guess" in guessed.warnings[0]
+    assert "set encoding" in guessed.warnings[0]
+    told = read_examples(path, encoding="cp737")
+    assert (pairs(told), told.warnings) == (rows, [])
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({"encoding": "utf-8"}, "not all utf-8: see .*A fine caf"),
+        ({"encoding": "klingon"}, "no encoding 'klingon'"),
+        ({"encoding": "base64"}, "no encoding 'base64'"),
+        ({"separator": "::"}, "one character"),
+    ],
+)
+def test_options_that_do_not_fit_the_file(tmp_path, form, message):
+    with pytest.raises(UserError, match=message):
+        read_examples(save(tmp_path / "data.csv", PLAIN + "A fine café,pos\n", "cp1252"), **form)
+
+
+@pytest.mark.parametrize(("separator", "given"), [("@", "@"), ("\t", "tab"), ("\t", "\\t"), ("|", "|")])
+def test_a_separator_can_be_given(tmp_path, separator, given):
+    rows = [(f"Text {index}", ("a, b", "c, d")[index % 2]) for index in range(20)]
+    assert (
+        read_pairs(save(tmp_path / "data.txt", delimited(rows, delimiter=separator)), separator=given) == rows
+    )
+
+
+def test_fasttext_lines(tmp_path):
+    content = "".join(f"__label__{label} {text}\n" for text, label in REVIEWS)
+    assert read_pairs(save(tmp_path / "data.train", content + "\nAt the end __label__neg")) == [
+        *REVIEWS,
+        ("At the end", "neg"),
+    ]
+    with pytest.raises(UserError, match=r"line 31.*several values"):
+        read_examples(save(tmp_path / "data.txt", content + "__label__pos __label__neg Both\n"))
+
+
+@pytest.mark.parametrize("name", ["data.csv", "export/data.xlsx", "data.parquet"])
+def test_a_zip_of_one_table(tmp_path, name):
+    inner = {
+        ".csv": lambda path: save(path, PLAIN, "utf-16"),
+        ".xlsx": lambda path: save_workbook(path, Sheet=[HEADER, *REVIEWS]),
+        ".parquet": lambda path: save_parquet(path, records()),
+    }[Path(name).suffix](tmp_path / Path(name).name)
+    with zipfile.ZipFile(tmp_path / "data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(inner, name)
+        for beside in ("__MACOSX/._data.csv", "README.txt", "export/"):
+            archive.writestr(beside, "")
+    assert read_pairs(tmp_path / "data.zip") == REVIEWS
 
 
 def test_gzip_is_known_by_its_content(tmp_path):

@@ -17,7 +17,7 @@ from table_samples import (
 )
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.tables import limits, read_examples
+from ctl_lightning.tables import limits, read, read_examples
 
 PLAIN = delimited([HEADER, *REVIEWS])
 LINES = json_lines(records())
@@ -27,15 +27,15 @@ REFUSED = {
     "header.csv": ("text,label\n", "is empty"),
     "empty.json": ("[]", "is empty"),
     "noise.csv": (random.Random(0).randbytes(4000), "binary"),
-    "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Save it as xlsx"),
+    "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "damaged or cut workbook"),
     "page.csv": ("<!DOCTYPE html>\n<html>", "web page"),
     "pointer.parquet": ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    "cut.csv.gz": (gzip.compress(PLAIN.encode())[:-30], "damaged or cut gzip"),
+    "cut.csv.gz": (gzip.compress(PLAIN.encode())[:-30], "damaged or cut archive"),
     "cut_in_quote.csv": (PLAIN + '"Good, and', "line 32: a quote opens and is never closed"),
     "cut_in_row.csv": (PLAIN + "Good and", "looks cut short"),
-    "cut_in_letter.csv": ("label,text\na,é\nb,é".encode()[:-1], "middle of a character"),
+    "cut_in_letter.csv": ("label,text\na,é\nb,é".encode()[:-1], "cut short, or is not all utf-8"),
     "cut_utf16.csv": (PLAIN.encode("utf-16")[:-1], "cut short"),
-    "cut.jsonl": (LINES[:-20], "cut short.*line 30"),
+    "cut.jsonl": (LINES[:-20], "line 30.*cut short"),
     "cut.json": (json.dumps(records())[:-1], "cut short"),
     "unquoted.csv": (PLAIN + "Good, and warm,pos\n", "line 32 has 3 cells"),
     "comment.jsonl": (LINES + "// the end\n", "line 31 is not valid JSON"),
@@ -65,10 +65,11 @@ def test_cut_workbook_and_parquet(tmp_path):
             read_examples(save(path, path.read_bytes()[:-200]))
 
 
-def test_an_archive_that_is_no_workbook(tmp_path):
+def test_an_archive_of_several_tables(tmp_path):
     with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
         archive.writestr("data.csv", PLAIN)
-    with pytest.raises(UserError, match="Unpack it"):
+        archive.writestr("more.csv", PLAIN)
+    with pytest.raises(UserError, match=r"data\.csv, more\.csv.*Unpack it"):
         read_examples(tmp_path / "data.zip")
 
 
@@ -108,3 +109,22 @@ def test_too_many_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "EXAMPLES", 29)
     with pytest.raises(UserError, match="more than 29 rows"):
         read_examples(save(tmp_path / "data.csv", PLAIN))
+
+
+def test_too_many_rows_are_refused_before_any_is_made_an_example(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "EXAMPLES", 20)
+    monkeypatch.delattr(read, "_collect")
+    for path in (
+        save(tmp_path / "data.csv", PLAIN),
+        save(tmp_path / "data.jsonl", LINES),
+        save(tmp_path / "data.json", json.dumps(records())),
+        save_parquet(tmp_path / "data.parquet", records()),
+    ):
+        with pytest.raises(UserError, match="more than 20 rows"):
+            read_examples(path)
+
+
+def test_line_breaks_in_texts_do_not_count_as_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "EXAMPLES", 30)
+    rows = [(text.replace(" ", "\n"), label) for text, label in REVIEWS]
+    assert read_pairs(save(tmp_path / "data.csv", [HEADER, *rows])) == rows

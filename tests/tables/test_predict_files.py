@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 from openpyxl import load_workbook
 from pyarrow import parquet
-from table_samples import REVIEWS, delimited, json_lines, save, save_parquet, save_workbook
+from table_samples import REVIEWS, delimited, json_lines, read_pairs, save, save_parquet, save_workbook
 
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.jobs import predict
@@ -175,6 +175,39 @@ def test_mistakes_are_refused_before_the_model_loads(tmp_path, content, output, 
 def test_the_input_may_be_overwritten_when_asked(tmp_path):
     source = save(tmp_path / "in.csv", ROWS)
     assert [row["id"] for row in label(source, source, overwrite=True)] == ["007", "NA", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("in.xlsx", lambda path: save_workbook(path, Data=ROWS, Notes=[("=1+1",)])),
+        ("in.csv", lambda path: save(path, [("Our texts",), (), *ROWS])),
+        ("in.json", lambda path: save(path, json.dumps({"version": 2, "data": RECORDS}))),
+    ],
+)
+def test_an_input_that_holds_more_than_rows_is_not_overwritten(tmp_path, name, write):
+    before = write(tmp_path / name).read_bytes()
+    with pytest.raises(UserError, match="would lose all but its rows"):
+        label(tmp_path / name, tmp_path / name, overwrite=True)
+    assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("labels", [["-neg", "+pos"], ["=cmd|x", "@SUM(A1)"]])
+def test_predictions_read_back_as_they_were(tmp_path, labels):
+    source = save(tmp_path / "in.csv", [("text",), ("@anna it was late",), ("a",)])
+    predict_file(source, tmp_path / "out.csv", lambda: Predictor(labels, by_length))
+    rows = read_pairs(tmp_path / "out.csv", label_column="prediction")
+    assert rows == [("@anna it was late", labels[0]), ("a", labels[1])]
+    guard = "" if "-neg" in labels else "'"
+    assert [row["prediction"] for row in read_back(tmp_path / "out.csv")] == [guard + name for name in labels]
+
+
+def test_a_nested_text_is_labelled_and_the_record_kept(tmp_path):
+    stored = {"id": 1, "post": {"said": "a", "seen": 3}}
+    rows = label(
+        save(tmp_path / "in.jsonl", json_lines([stored])), tmp_path / "out.jsonl", {"text": "post.said"}
+    )
+    assert rows == [stored | {"prediction": "short", "probabilities": {"long": 0.25, "short": 0.75}}]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])

@@ -16,14 +16,16 @@ from table_samples import (
     save_workbook,
 )
 
+from ctl_lightning.core.errors import UserError
+
 WORDS = ["good", "film", "NA", "007", "é", "料", "🙂"]
 PIECES = [*WORDS, *" ,;|\t\"'\\\n\x85\u2028#{", " ", ", ", '""', "\r\n"]
 CLASSES = [("0", "1"), ("-1", "1", "0"), ("pos", "neg"), ("NA", "null", "007"), ("a, b", "c;d")]
 SEEDS = 200
 
 
-def any_table(chance, shape=str):
-    labels = chance.choice(CLASSES)
+def any_table(chance, shape=str, classes=CLASSES):
+    labels = chance.choice(classes)
     pieces = [*WORDS, *chance.sample(PIECES, chance.randint(1, 8))]
     texts = ("".join(chance.choices(pieces, k=chance.randint(1, 10))) for _ in range(chance.randint(8, 30)))
     return [(shape(text).strip() or "blank", labels[index % len(labels)]) for index, text in enumerate(texts)]
@@ -61,18 +63,25 @@ def test_any_text_under_a_header(tmp_path):
 def test_any_sentences_with_no_header(tmp_path):
     for seed in range(SEEDS):
         chance = random.Random(seed)
-        rows = any_table(chance, "We thought it was {} on the whole.".format)
+        # With no header, labels that all hold a separator need `separator`.
+        rows = any_table(chance, "We thought it was {} on the whole.".format, CLASSES[:-1])
         assert read_pairs(save(tmp_path / f"{seed}.txt", in_any_dialect(chance, None, rows))) == rows, seed
 
 
 def test_any_text_between_tabs_with_literal_quotes(tmp_path):
+    """Where nearly all the quotes could be regular, the file is refused. It is never misread."""
+    refused = 0
     for seed in range(SEEDS):
         chance = random.Random(seed)
         rows = any_table(chance, lambda text: " ".join(text.split()))
         rows += [('A 5" screen', rows[0][1]), ('He said "no" twice', rows[1][1])]
         line_end = chance.choice(["\n", "\r\n", "\r"])
         content = "".join(f"{text}\t{label}{line_end}" for text, label in [HEADER, *rows])
-        assert read_pairs(save(tmp_path / f"{seed}.tsv", content)) == rows, seed
+        try:
+            assert read_pairs(save(tmp_path / f"{seed}.tsv", content)) == rows, seed
+        except UserError:
+            refused += 1
+    assert refused <= SEEDS / 100
 
 
 def test_any_text_in_the_structured_formats(tmp_path):

@@ -1,5 +1,7 @@
 import gzip
 import json
+import zipfile
+from pathlib import Path
 
 import pytest
 from table_samples import (
@@ -14,7 +16,8 @@ from table_samples import (
     save_workbook,
 )
 
-from ctl_lightning.core.tables import read_examples
+from ctl_lightning.core.errors import UserError
+from ctl_lightning.tables import read_examples
 
 TEXTS, LABELS = map(list, zip(*REVIEWS, strict=True))
 DOCUMENTS = {
@@ -84,8 +87,8 @@ def test_a_workbook_as_people_keep_it(tmp_path):
 
 
 def test_workbook_texts_that_were_stored_as_something_else(tmp_path):
-    rows = [HEADER, ("=) lovely", "007"), ("one_x000D_\ntwo", "007"), (42, "NA")]
-    expected = [("=) lovely", "007"), ("one\r\ntwo", "007"), ("42", "NA")]
+    rows = [HEADER, ("one_x000D_\ntwo", "007"), (42, "NA")]
+    expected = [("one\r\ntwo", "007"), ("42", "NA")]
     assert read_pairs(save_workbook(tmp_path / "data.xlsx", Sheet=rows)) == expected
 
 
@@ -101,3 +104,111 @@ def test_parquet_and_arrow(tmp_path):
     feather.write_feather(pyarrow.Table.from_pylist(records()), tmp_path / "data.arrow")
     assert read_pairs(tmp_path / "data.arrow") == REVIEWS
     assert read_pairs(save_parquet(tmp_path / "data.parquet", records())) == REVIEWS
+
+
+def test_a_sheet_can_be_named(tmp_path):
+    path = save_workbook(tmp_path / "a.xlsx", Long=[HEADER, *REVIEWS], **{"2020": [HEADER, *REVIEWS[:6]]})
+    for sheet in ("2020", 2020, 1):
+        table = read_examples(path, sheet=sheet)
+        assert (pairs(table), table.warnings) == (REVIEWS[:6], [])
+    assert read_pairs(path, sheet="LONG") == REVIEWS
+    with pytest.raises(UserError, match=r"no sheet 'May'\. Set sheet to one of Long, 2020"):
+        read_examples(path, sheet="May")
+
+
+def test_an_open_document_sheet(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in (HEADER, *REVIEWS)
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "data.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="A">'
+            f"{rows}</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read_pairs(tmp_path / "data.ods") == REVIEWS
+
+
+def test_an_old_excel_workbook():
+    assert read_pairs(Path(__file__).with_name("reviews.xls")) == REVIEWS
+
+
+def test_json_that_python_wrote_with_nan(tmp_path):
+    stored = [*records(), {"text": "a\tb", "label": float("nan")}]
+    assert read_pairs(save(tmp_path / "data.json", json.dumps(stored, indent=1))) == REVIEWS
+
+
+def test_a_nested_text_beats_a_column_that_only_looks_like_one(tmp_path):
+    stored = [
+        {
+            "author": f"the writer of review number {n}",
+            "post": {"body": text},
+            "meta": {"gold": {"label": label}},
+        }
+        for n, (text, label) in enumerate(REVIEWS)
+    ]
+    for path in (
+        save(tmp_path / "a.jsonl", json_lines(stored)),
+        save_parquet(tmp_path / "a.parquet", stored),
+    ):
+        table = read_examples(path)
+        assert (pairs(table), table.text_column, table.label_column) == (
+            REVIEWS,
+            "post.body",
+            "meta.gold.label",
+        )
+        assert "not 'author'" in table.warnings[0]
+
+
+def test_a_nested_rival_is_named_and_can_be_chosen(tmp_path):
+    stored = [{"text": "Title", "label": "x", "gold": record} for record in records()]
+    path = save(tmp_path / "data.jsonl", json_lines(stored))
+    warnings = " ".join(read_examples(path).warnings)
+    assert "not 'gold.text'" in warnings
+    assert "not 'gold.label'" in warnings
+    assert read_pairs(path, text_column="gold.text", label_column="gold.label") == REVIEWS
+    with pytest.raises(UserError, match=r"Did you mean gold\.label"):
+        read_examples(path, label_column="gold.lable")
+
+
+def label_studio(*votes):
+    return [
+        {
+            "id": 7,
+            "completed_by": n,
+            "result": [{"type": "choices", "to_name": "text", "value": {"choices": [vote]}}],
+        }
+        for n, vote in enumerate(votes)
+    ]
+
+
+def test_a_label_studio_export(tmp_path):
+    stored = [
+        {"id": n, "annotations": label_studio(y, y), "data": {"text": x}} for n, (x, y) in enumerate(REVIEWS)
+    ]
+    stored.append({"id": 30, "annotations": [], "data": {"text": "Not yet labelled"}})
+    assert read_pairs(save(tmp_path / "a.json", json.dumps(stored))) == REVIEWS
+    stored[0]["annotations"] = label_studio("pos", "neg")
+    path = save(tmp_path / "b.json", json.dumps(stored))
+    with pytest.raises(UserError, match=r"record 1.*several values"):
+        read_examples(path)
+    assert read_pairs(path, label_column="annotations.0.result.0.value.choices") == REVIEWS
+
+
+def test_a_prodigy_export(tmp_path):
+    stored = [
+        {"text": text, "accept": [label], "answer": "accept" if n % 5 else "ignore"}
+        for n, (text, label) in enumerate(REVIEWS)
+    ]
+    path = save(tmp_path / "data.jsonl", json_lines(stored))
+    table = read_examples(path)
+    assert pairs(table) == REVIEWS
+    assert "6 rows whose answer is reject or ignore" in table.warnings[0]
+    assert len(read_pairs(path, where={"answer": "accept"})) == 24

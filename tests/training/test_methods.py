@@ -217,6 +217,16 @@ def test_swa_saves_the_mean_of_its_snapshots_and_trains_as_sft(backbone, tmp_pat
         torch.testing.assert_close(dict(weights_in(checkpoint)), expected)
 
 
+@pytest.mark.parametrize("epochs", [2, 4])
+def test_swa_averages_the_last_share_of_the_steps(backbone, epochs, tmp_path):
+    path = Trajectory()
+    train(SFT(backbone=backbone, lr=1e-2), tmp_path / "sft", path, max_epochs=epochs)
+    run = train(SWA(backbone=backbone, lr=1e-2, start_share=0.75), tmp_path / "swa", max_epochs=epochs)
+    last_quarter = path.steps[3 * epochs :]
+    expected = {name: torch.stack([each[name] for each in last_quarter]).mean(0) for name in path.steps[0]}
+    torch.testing.assert_close(dict(weights_in(run.best)), expected)
+
+
 def test_swa_never_selects_weights_from_before_the_averaging(backbone, tmp_path):
     run = train(SWA(backbone=backbone, lr=0.5, start_epoch=2), tmp_path, max_epochs=3)
     assert Method.load_from_checkpoint(run.best).provenance["selection"]["epoch"] == 3

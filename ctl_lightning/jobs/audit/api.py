@@ -7,11 +7,12 @@ from typing import Any
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.tables.cells import as_text, counted
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.jobs.arrays import as_groups, as_labels, as_texts
 from ctl_lightning.jobs.audit.job import Options, run_audit
 from ctl_lightning.jobs.audit.result import Audit, Origin
 from ctl_lightning.shortcuts.defaults import STRESS_FEATURES, STRESS_TEXTS
+from ctl_lightning.tables.cells import as_text
 
 
 def audit(
@@ -27,6 +28,7 @@ def audit(
     stress_features: int = STRESS_FEATURES,
     stress_texts: int = STRESS_TEXTS,
     seed: int = 0,
+    device: str = "auto",
 ) -> Audit:
     """Find the features that predict the labels, and judge each, and say what Deconfound will do about it.
 
@@ -42,8 +44,9 @@ def audit(
         stress_features: How many of the strongest features to stress-test, besides every shortcut.
         stress_texts: The most texts for each edit.
         seed: Picks the texts and the control edits. The verdicts do not depend on it.
+        device: Where a run folder's model runs, such as `cpu` or `cuda:1`.
     """
-    options = Options(backbone, model, shortcuts, invariances, stress_features, stress_texts, seed)
+    options = Options(backbone, model, shortcuts, invariances, stress_features, stress_texts, seed, device)
     firsts, seconds = as_texts(texts)
     if pairs is not None:
         require(

@@ -31,6 +31,7 @@ class Options:
     stress_features: int = STRESS_FEATURES
     stress_texts: int = STRESS_TEXTS
     seed: int = 0
+    device: str = "auto"
 
     def __post_init__(self) -> None:
         for name, least in (("stress_features", 0), ("stress_texts", 1), ("seed", 0)):
@@ -50,7 +51,11 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     check_labels(examples)
     listed = None if options.shortcuts is None else read_shortcuts(options.shortcuts)
     word_sets = [] if options.invariances is None else read_invariances(options.invariances)
-    predict = None if options.model is None else _predictor(options.model, any(e.pair for e in examples))
+    predict = (
+        None
+        if options.model is None
+        else _predictor(options.model, any(e.pair for e in examples), options.device)
+    )
 
     log.info("Loading the encoder.")
     from ctl_lightning.training.word_encoder import WordEncoder
@@ -97,13 +102,13 @@ def _stressed(
     return [scored.get(f, f) for f in findings], {scored[finding]: test for finding, test in tests.items()}
 
 
-def _predictor(model: Any, has_pairs: bool) -> Predictor:
+def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
     """For a run folder, a loaded method, or anything with scikit-learn's `predict`."""
     if isinstance(model, str | Path):
         require(Path(model).exists(), f"{model} does not exist. Give the folder that `fit` wrote.")
         from ctl_lightning.runs.load import load_model
 
-        model = load_model(model)
+        model = load_model(model, device)
     if not hasattr(model, "uses_pairs"):
         require(
             hasattr(model, "predict"),

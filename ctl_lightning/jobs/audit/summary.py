@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.shortcuts.finding import Finding, quoted
 from ctl_lightning.shortcuts.plan import Plan
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest

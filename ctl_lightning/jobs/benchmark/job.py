@@ -5,14 +5,16 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import FileLock
 
 from ctl_lightning.core.benchmark_folder import BenchmarkFolder, DamagedFile
 from ctl_lightning.core.console import format_table, log
 from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
-from ctl_lightning.core.files import check_output_folder, write_text
+from ctl_lightning.core.files import LOCK, check_output_folder, write_text
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.jobs.benchmark import pool
 from ctl_lightning.jobs.benchmark.contents import Contents
@@ -192,11 +194,9 @@ def _warn_of_missing_weights(cells: list[Cell], folder: BenchmarkFolder) -> None
 def _locked(folder: BenchmarkFolder) -> Iterator[None]:
     """Shards take turns, so that the last report has all their cells. Without locks, files are still whole."""
     folder.path.mkdir(parents=True, exist_ok=True)
-    with (folder.path / ".lock").open("a") as file:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX)
+    with ExitStack() as stack:
+        with suppress(NotImplementedError, OSError):
+            stack.enter_context(FileLock(folder.path / LOCK))
         yield
 
 

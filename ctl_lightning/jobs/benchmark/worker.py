@@ -16,9 +16,9 @@ from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.console import NOTES, log
 from ctl_lightning.core.errors import UserError, first_line
 from ctl_lightning.core.files import PARTIAL_PREFIX, remove
-from ctl_lightning.core.tables.corpus import remembering_corpora
 from ctl_lightning.jobs.benchmark.contents import Stamp
 from ctl_lightning.jobs.benchmark.plan import Fit
+from ctl_lightning.tables.corpus import remembering_corpora
 
 LOG = "log.txt"
 

@@ -5,18 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from tokenizers import Tokenizer as Backend
 from torch import Tensor
 
 from ctl_lightning.core import registry
+from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import write_json
 from ctl_lightning.methods.sft import SFT
 from ctl_lightning.training.method import Method
 
 FORMAT = 1
-# tanh(x * this) / this equals x to float precision for any state that an encoder produces.
-_TANH_IS_LINEAR = 2.0**-20
+# tanh(x * this) / this is within a millionth of x for a usual state, and both factors fit in float16.
+_TANH_IS_LINEAR = 2.0**-12
+_LARGEST_HALF = 2.0**15
 _ARCHITECTURES = {
     "bert": "Bert",
     "distilbert": "DistilBert",
@@ -31,13 +33,19 @@ def input_names(model: Method) -> list[str]:
 
 def write_tokenizer(model: Method, folder: Path) -> None:
     special_tokens = model.tokenizer.special_tokens
+    require(
+        special_tokens,
+        "The tokenizer has no special token to pad with. Give the backbone's a pad_token, and fit again.",
+    )
+    # The attention mask hides the padding, so any special token can stand in.
+    special_tokens = {"pad_token": next(iter(special_tokens.values()))} | special_tokens
     backend = Backend.from_str(model.tokenizer.state()["definition"])
     # transformers ignores these two, but they make `tokenizers` alone give the same ids.
     backend.enable_truncation(model.max_length)
     backend.enable_padding(
         pad_id=backend.token_to_id(special_tokens["pad_token"]), pad_token=special_tokens["pad_token"]
     )
-    backend.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer.json").write_text(backend.to_str(pretty=True), encoding="utf-8")
     settings = {
         # A model's own tokenizer class would rebuild the normalizer, and lose any change to it.
         "tokenizer_class": "PreTrainedTokenizerFast",
@@ -65,10 +73,10 @@ def write_weights(model: Method, folder: Path) -> bool:
         name = "model.safetensors"
         config.architectures = [f"{_ARCHITECTURES[config.model_type]}ForSequenceClassification"]
     config.save_pretrained(folder)
-    save_file(
-        {key: value.detach().clone() for key, value in weights.items()}, folder / name, {"format": "pt"}
+    # `save_file` would hide it from other users, and report a full disk in a way of its own.
+    (folder / name).write_bytes(
+        save({key: own.detach().clone() for key, own in weights.items()}, {"format": "pt"})
     )
-    (folder / name).chmod((folder / "config.json").stat().st_mode)  # safetensors hides it from other users
     return head is not None
 
 
@@ -95,9 +103,10 @@ def _transformers_head(model: Method) -> dict[str, Tensor] | None:
     if model.encoder.use_pooler:
         pooler = model.encoder.model.pooler.dense
         return _layers(names[0], pooler.weight, pooler.bias, names[1], head.weight, head.bias)
-    return _layers(
-        names[0], identity * _TANH_IS_LINEAR, zeros, names[1], head.weight / _TANH_IS_LINEAR, head.bias
-    )
+    scale = _TANH_IS_LINEAR
+    while head.weight.abs().max() / scale > _LARGEST_HALF:
+        scale *= 2
+    return _layers(names[0], identity * scale, zeros, names[1], head.weight / scale, head.bias)
 
 
 def _layers(

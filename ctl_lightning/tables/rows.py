@@ -1,15 +1,50 @@
 """A table of any format, opened: its columns, how it is stored, and its rows as a stream."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctl_lightning.core.tables import limits
-from ctl_lightning.core.tables.cells import counted
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.phrases import counted
+from ctl_lightning.tables import limits
 
 Row = dict[str, Any]
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+
+
+@dataclass
+class Reading:
+    """How to open a table. The user's `encoding`, `separator` and `sheet` overrule the guesses.
+
+    Attributes:
+        expected: Column names that the caller hopes to find, which helps to find the header.
+        is_limited: Whether every row will be held in memory, so that too many are refused at once.
+        pool: The most rows to read, at random, from a format that knows how many it has.
+    """
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | int | None = None
+    split: str = "train"
+    expected: Sequence[str] = ()
+    is_limited: bool = False
+    pool: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            spelled = {name: mark for mark, name in SEPARATORS.items()} | {"\\t": "\t", "space": " "}
+            self.separator = spelled.get(self.separator, self.separator)
+            is_usable = len(self.separator) == 1 and self.separator not in "\"'\\\r\n"
+            require(
+                is_usable, f"separator must be one character, such as ';', or tab, not {self.separator!r}."
+            )
+        try:
+            b"\0\0\0\0".decode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError) as error:
+            raise UserError(
+                f"There is no encoding {self.encoding!r}. Give one such as utf-8 or cp1252."
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -78,6 +113,10 @@ class Rows:
             "total": "the last row, which is a total",
         }
         return [f"Left out {what}." for kind, what in kinds.items() if self.left_out[kind]]
+
+
+def empty(source: object) -> UserError:
+    return UserError(f"{source} is empty: it has no rows of data. Save or export it again.")
 
 
 def distinct_names(titles: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.tables.read import read_examples
+from ctl_lightning.tables.read import read_examples
 
 _REMEMBERED = 3
 

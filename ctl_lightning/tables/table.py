@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.tables.cells import counted
-from ctl_lightning.core.tables.rows import Form
+from ctl_lightning.core.phrases import counted
+from ctl_lightning.tables.rows import Form
 
 
 @dataclass(frozen=True)

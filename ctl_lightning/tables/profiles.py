@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ctl_lightning.core.tables.cells import as_number, trimmed
-from ctl_lightning.core.tables.rows import Row
+from ctl_lightning.tables.cells import alone, as_number, trimmed
+from ctl_lightning.tables.nested import pick
+from ctl_lightning.tables.rows import Row
 
 _SAMPLE_ROWS = 2_000
 _SAMPLE_CELLS = 100_000
@@ -47,15 +48,14 @@ class Profile:
 
 def profile(rows: Iterable[tuple[int, Row]], columns: list[str]) -> dict[str, Profile]:
     """Samples evenly, since a file may be sorted by its label. Leaves out the columns that are empty."""
-    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(columns))
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(columns) + 1)
     chance = random.Random(0)
     sample: list[list[tuple[str, int]]] = []
     for index, (_, row) in enumerate(rows):
         slot = index if index < size else chance.randrange(index + 1)
         if slot < size:
-            cells = (
-                "" if isinstance(row.get(name), list | dict) else trimmed(row.get(name)) for name in columns
-            )
+            values = (alone(pick(row, name)) for name in columns)
+            cells = ("" if isinstance(value, list | dict) else trimmed(value) for value in values)
             sample[slot : slot + 1] = [[(cell[:200], len(cell)) for cell in cells]]
     filled = {name: [row[index] for row in sample if row[index][1]] for index, name in enumerate(columns)}
     return {name: _profile(cells) for name, cells in filled.items() if cells}

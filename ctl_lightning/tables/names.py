@@ -14,6 +14,8 @@ LABEL = frozenset(
     liked feedback spam klasse kategorie classe clase catégorie categoria categoría etiqueta étiquette
     метка класс 标签 ラベル""".split()  # noqa: SIM905
 )
+# Where Prodigy and Label Studio export the chosen class.
+EXPORTED_LABELS = ("accept", "annotations.result.value.choices")
 PAIRS = (
     ("text", "textpair"),
     ("premise", "hypothesis"),
@@ -46,7 +48,7 @@ def key(name: str) -> str:
 
 def ends_in(name: str, vocabulary: frozenset[str]) -> bool:
     """The last word says what a column is: `airline_sentiment` is a label, `sentiment_id` is not."""
-    parts = words(name)
+    parts = words(name) if len(words(name)) <= 3 else words(name.rpartition(".")[2])
     return 0 < len(parts) <= 3 and parts[-1] in vocabulary
 
 

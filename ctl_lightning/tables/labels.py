@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.tables.cells import as_number, listed, quoted
+from ctl_lightning.core.phrases import listed, quoted
+from ctl_lightning.tables.cells import as_number
 
 UNLABELLED = "-1"
 SPREADSHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
 # 1.0, 1,0 and 1e+00, but neither 007 nor 1,000, which say more than their value does.
 _FLOAT = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.0*|,00?|(\.\d+)?[eE][+-]\d\d?|\.\d+[eE]\d\d?|[eE]00?)")
+_DECIMAL = re.compile(r"-?\d+,(0+|50?|[27]5)")
+_LIST = re.compile(r"""[\[({]\s*(['"]).*\1\s*,?\s*(['"]).+\2\s*[\])}]""")
 
 
 def class_key(label: str) -> str:
@@ -38,6 +41,11 @@ def unify(counts: Counter[str], known: Iterable[str] = ()) -> tuple[dict[str, st
 
 def check_classes(counts: Counter[str], column: str) -> None:
     """`column` names the column and its file, for the message."""
+    if several := several_labels(counts):
+        raise UserError(
+            f"{column} holds several labels in a cell, such as {quoted(several)}, and a text can have only one. "
+            "Keep one label a row; or, if each combination is a class, give it a name of its own."
+        )
     rows, numbers = counts.total(), [as_number(label) for label in counts]
     values = [number for number in numbers if number is not None]
     is_numeric = len(values) >= 0.9 * len(counts)
@@ -55,6 +63,25 @@ def check_classes(counts: Counter[str], column: str) -> None:
             f"{column} holds ids or free text, not classes: {found}. "
             "Set label_column to a column whose values repeat."
         )
+
+
+def several_labels(labels: Collection[str]) -> str | None:
+    """A cell that joins labels. In a class such as 'Food, drink' or 'food#price', the parts do not move about."""
+    if written_list := next(filter(_LIST.fullmatch, labels), None):
+        return written_list
+    for mark in ",;|#+/& ":
+        parts = {
+            label: [part.strip() for part in class_key(label).strip("[]").split(mark)] for label in labels
+        }
+        joined = {label: own for label, own in parts.items() if len(set(own)) > 1}
+        if all(_DECIMAL.fullmatch(label) for label in joined):
+            continue
+        orders = Counter(frozenset(own) for own in set(map(tuple, joined.values())))
+        leading = {own[0] for own in parts.values()}
+        for label, own in joined.items():
+            if orders[frozenset(own)] > 1 or (mark in ",;|#" and leading.issuperset(own)):
+                return label
+    return None
 
 
 def _whole(label: str) -> str:

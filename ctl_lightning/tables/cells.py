@@ -25,6 +25,11 @@ def as_string(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
+def alone(cell: Any) -> Any:
+    """A list of one value, as annotation tools store a choice, stands for that value."""
+    return (cell[0] if cell else None) if isinstance(cell, list) and len(cell) < 2 else cell
+
+
 def trimmed(cell: Any) -> str:
     return as_string(cell).strip().strip(_INVISIBLE).strip()
 
@@ -40,16 +45,3 @@ def as_text(cell: Any) -> str:
 
 def as_number(value: str) -> float | None:
     return float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else None
-
-
-def quoted(value: str, length: int = 40) -> str:
-    """A user's value, short and safe enough for a message."""
-    return repr(value if len(value) <= length else value[: length - 3] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(items: list[str], most: int = 8) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

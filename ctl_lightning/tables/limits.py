@@ -1,6 +1,11 @@
 """How large a table may be. Each limit is far above ordinary files, and keeps a refusal quick."""
 
+import csv
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ctl_lightning.core.errors import UserError
 
@@ -20,6 +25,26 @@ def check_columns(count: int, source: object) -> None:
             f"{source} has more than {COLUMNS:,} columns, which is the limit. "
             "Save a copy with one example a row and only the columns you need."
         )
+
+
+def check_row_count(count: int, source: object) -> None:
+    if count > EXAMPLES:
+        raise UserError(f"{source} has more than {EXAMPLES:,} rows, which is the limit. Take a sample.")
+
+
+def check_rows(rows: Callable[[], Iterable[Any]], path: Path) -> None:
+    """Counts before reading, in a file large enough to hold too many."""
+    if path.stat().st_size > EXAMPLES:
+        with suppress(csv.Error):  # reading will say where
+            check_row_count(sum(1 for _ in islice(rows(), 1, EXAMPLES + 2)), path)
+
+
+def check_nesting(value: Any, source: str, depth: int = 1) -> None:
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        if isinstance(inner, dict | list):
+            if depth >= NESTING:
+                raise nested_too_deeply(source)
+            check_nesting(inner, source, depth + 1)
 
 
 def check_unpacked(size: int, path: Path) -> None:

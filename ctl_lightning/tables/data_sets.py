@@ -2,21 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core.errors import UserError, first_line
-from ctl_lightning.core.tables import streams
-from ctl_lightning.core.tables.cells import listed
-from ctl_lightning.core.tables.columnar import rows_of_batches
-from ctl_lightning.core.tables.formats import SUFFIXES, open_file
-from ctl_lightning.core.tables.rows import Form, Row, Rows
+from ctl_lightning.core.phrases import listed
+from ctl_lightning.tables.class_folders import class_files, open_classes
+from ctl_lightning.tables.columnar import rows_of_batches
+from ctl_lightning.tables.file import is_data, suffix
+from ctl_lightning.tables.formats import SUFFIXES, open_file
+from ctl_lightning.tables.rows import Form, Reading, Row, Rows
 
-# A split's name, and what opens it given the column names to expect.
-Splits = dict[str, Callable[[Sequence[str]], Rows]]
+Splits = dict[str, Callable[[Reading], Rows]]
 
 _ALIASES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -31,12 +31,15 @@ def split_name(name: str) -> str:
 
 
 def hub_splits(name: str) -> Splits:
-    """`name` is owner/name, or owner/name:subset."""
+    """`name` is owner/name, and then perhaps @revision and :subset."""
     import datasets
 
     path, _, subset = name.partition(":")
+    path, _, revision = path.partition("@")
     try:
-        return _splits_of(name, datasets.load_dataset(path, subset or None))
+        return _splits_of(
+            name, datasets.load_dataset(path, subset or None, **{"revision": revision} if revision else {})
+        )
     except Exception as error:  # the Hub, the network and each builder have their own
         raise UserError(
             f"{name} is no file here, and did not load as a Hub data set ({first_line(error)}). "
@@ -49,6 +52,8 @@ def folder_splits(folder: Path) -> Splits:
     is_saved = (folder / "dataset_dict.json").is_file() or (folder / "state.json").is_file()
     is_declared = card.is_file() and b"data_files:" in card.read_bytes()
     if not is_saved and not is_declared:
+        if by_class := _class_folders(folder):
+            return by_class
         files = _files_by_split(folder)
     else:
         import datasets
@@ -67,13 +72,35 @@ def folder_splits(folder: Path) -> Splits:
 
 
 def _splits_of(source: str, loaded: Any) -> Splits:
-    def open_split(split: str, data: Any, expected: Sequence[str]) -> Rows:
+    def open_split(split: str, data: Any, reading: Reading) -> Rows:
         form = Form("data set", split=split)
         arrow = data.with_format("arrow")
-        return rows_of_batches(source, form, data.features.arrow_schema, lambda: arrow.iter(1000))
+        return rows_of_batches(
+            source, form, data.features.arrow_schema, len(data), lambda: arrow.iter(1000), reading
+        )
 
     by_name = loaded if isinstance(loaded, dict) else {"train": loaded}
     return {split_name(str(split)): partial(open_split, str(split), data) for split, data in by_name.items()}
+
+
+def _class_folders(folder: Path) -> Splits:
+    """Folders of classes: inside folders named for the splits, or alone."""
+    inner = {
+        split_name(path.name): path for path in sorted(folder.iterdir()) if path.name.lower() in _ALIASES
+    }
+    by_split = {split: (path, class_files(path)) for split, path in (inner or {"train": folder}).items()}
+    has_tables = any(_split_of(path.name) and suffix(path.name) in SUFFIXES for path in folder.glob("*.*"))
+    return {
+        split: partial(open_classes, path, files)
+        for split, (path, files) in by_split.items()
+        if not has_tables and not all(Path(file.name).stem.lower() in _ALIASES for file in files)
+    }
+
+
+def _split_of(name: str) -> str | None:
+    return next(
+        (_ALIASES[word] for word in reversed(re.split(r"[^a-z]+", name.lower())) if word in _ALIASES), None
+    )
 
 
 def _files_by_split(folder: Path) -> dict[str, list[Path]]:
@@ -81,31 +108,31 @@ def _files_by_split(folder: Path) -> dict[str, list[Path]]:
         path
         for pattern in ("*", "*/*")
         for path in folder.glob(pattern)
-        if streams.suffix(path) in SUFFIXES
-        and path.is_file()
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        if suffix(path.name) in SUFFIXES and path.is_file() and is_data(path.relative_to(folder))
     )
     by_split = defaultdict(list)
     for path in paths:
-        words = re.split(r"[^a-z]+", str(path.relative_to(folder)).lower())
-        if split := next((_ALIASES[word] for word in reversed(words) if word in _ALIASES), None):
+        if split := _split_of(str(path.relative_to(folder))):
             by_split[split].append(path)
     if not by_split and len(paths) != 1:
         found = f" It has {listed([str(path.relative_to(folder)) for path in paths])}." if paths else ""
         raise UserError(
             f"{folder} is a folder with no files named for a split, such as train.csv and test.csv.{found} "
-            "Name one file instead."
+            "Name one file instead, or make a folder of .txt files for each class."
         )
     return dict(by_split) or {"train": paths}
 
 
-def _open_shards(folder: Path, split: str, paths: list[Path], expected: Sequence[str]) -> Rows:
+def _open_shards(folder: Path, split: str, paths: list[Path], reading: Reading) -> Rows:
     names = [path.name for path in paths]
     if len({re.sub(r"\d+", "", str(path)) for path in paths}) > 1:
         raise UserError(
             f"{folder} has several files that could be its {split} split: {listed(names)}. Name one."
         )
-    shards = [open_file(path, expected) for path in paths]
+    shards = [
+        open_file(path, replace(reading, pool=reading.pool and -(-reading.pool // len(paths))))
+        for path in paths
+    ]
     if len(shards) == 1:
         return shards[0]
     if any(set(shard.columns) != set(shards[0].columns) for shard in shards):

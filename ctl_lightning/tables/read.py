@@ -2,23 +2,26 @@
 
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.tables import limits
-from ctl_lightning.core.tables.cells import as_text, counted, listed, quoted
-from ctl_lightning.core.tables.columnar import is_class_label
-from ctl_lightning.core.tables.columns import Column, ColumnChooser, expected_names
-from ctl_lightning.core.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, check_classes, class_key, unify
-from ctl_lightning.core.tables.rows import Row, Rows
-from ctl_lightning.core.tables.sources import open_rows
-from ctl_lightning.core.tables.table import Table
-from ctl_lightning.core.tables.where import Where, matching
+from ctl_lightning.core.phrases import counted, listed, quoted
+from ctl_lightning.tables import limits
+from ctl_lightning.tables.cells import alone, as_text
+from ctl_lightning.tables.columnar import is_class_label
+from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, check_classes, class_key, unify
+from ctl_lightning.tables.nested import pick
+from ctl_lightning.tables.rows import Reading, Row, Rows
+from ctl_lightning.tables.sources import open_rows
+from ctl_lightning.tables.table import Table
 
 NO_GROUP = "(blank)"
+Where = Mapping[str, Any]
 
 
 class UnlabelledError(UserError):
@@ -41,6 +44,7 @@ def read_examples(
     group_column: Column = None,
     split: str = "train",
     where: Where | None = None,
+    **reading: Any,
 ) -> Table:
     """Read labelled texts, and log a warning for whatever was guessed, merged or skipped.
 
@@ -52,9 +56,12 @@ def read_examples(
         group_column: What else an example belongs to. Never chosen unasked.
         split: Which split of a folder or Hub data set to read.
         where: Read only the rows in which each of these columns holds its value, or one of a list.
+        reading: `encoding`, `separator`, `sheet` and `pool`, as in `Reading`.
     """
-    rows = open_rows(source, expected_names(text_column, label_column, pair_column, group_column), split)
-    chooser = ColumnChooser(rows)
+    expected = expected_names(text_column, label_column, pair_column, group_column)
+    chooser = ColumnChooser(
+        open_rows(source, Reading(split=split, expected=expected, is_limited=not where, **reading))
+    )
     text, label = chooser.named(text_column, "text"), chooser.named(label_column, "label")
     pair, group = chooser.named(pair_column, "pair"), chooser.named(group_column, "group")
     if text is None and (both := chooser.named_pair(None, pair)):
@@ -63,17 +70,21 @@ def read_examples(
     return _read(chooser, _Columns(text, label or chooser.label(), pair, group), None, where)
 
 
-def read_like(source: str | Path, like: Table, split: str, where: Where | None = None) -> Table:
+def read_like(
+    source: str | Path, like: Table, split: str, where: Where | None = None, **reading: Any
+) -> Table:
     """Read a validation or test file with the columns and the label spellings of the training file."""
     roles = (like.text_column, like.label_column, like.pair_column, like.group_column)
-    rows = open_rows(source, expected_names(*roles), split)
+    rows = open_rows(
+        source, Reading(split=split, expected=expected_names(*roles), is_limited=not where, **reading)
+    )
     chooser = ColumnChooser(rows)
     same_layout = len(rows.columns) == len(like.columns) and not (rows.form.header and like.form.header)
 
     def same(column: Column, role: str) -> str | None:
         if same_layout and not rows.form.header and not like.form.header:
             return chooser.named(column, role)
-        if column is not None and same_layout and not rows.form.header:
+        if column in like.columns and same_layout and not rows.form.header:
             column = like.columns.index(column)
         return chooser.remembered(column, role) if same_layout or expected_names(column) else None
 
@@ -99,9 +110,9 @@ def read_like(source: str | Path, like: Table, split: str, where: Where | None =
 
 def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
     """One cell as a text or a label."""
-    cell: Any = row.get(column)
-    if isinstance(cell, list) and len(cell) < 2:
-        cell = cell[0] if cell else None
+    if isinstance(cell := row.get(column), str):
+        return as_text(cell)
+    cell = alone(pick(row, column))
     if isinstance(cell, list | dict):
         raise UserError(
             f"{rows.where(number)}: {quoted(column)} holds several values, {quoted(as_text(cell))}. "
@@ -111,7 +122,7 @@ def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
 
 
 def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None, where: Where | None) -> Table:
-    rows = matching(chooser, where) if where else chooser.rows
+    rows = chooser.matching(where) if where else chooser.rows
     examples, skipped, first_seen = _collect(rows, columns)
     counts = Counter(example.label for example in examples)
     label_column = f"In {rows.source}, {chooser.show(columns.label)}"
@@ -167,10 +178,11 @@ def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, li
     examples: list[Example] = []
     skipped: dict[str, list[int]] = {}
     first_seen: dict[str, int] = {}
+    doubted = 0
     for number, row in rows:
         text, label = cell_text(rows, number, row, columns.text), cell_text(rows, number, row, columns.label)
         if not text or label in no_label:
-            if any(map(as_text, row.values())) or rows.form.kind not in ("delimited", "xlsx"):
+            if any(map(as_text, row.values())) or rows.form.kind not in ("delimited", "xlsx", "xls", "ods"):
                 skipped.setdefault("label" if text else "text", [0, number])[0] += 1
             else:
                 rows.left_out["empty"] += 1
@@ -179,10 +191,13 @@ def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, li
         group = columns.group and sys.intern(cell_text(rows, number, row, columns.group) or NO_GROUP)
         examples.append(Example(text, sys.intern(label), pair, group))
         first_seen.setdefault(label, number)
-        if len(examples) > limits.EXAMPLES:
-            raise UserError(
-                f"{rows.source} has more than {limits.EXAMPLES:,} rows, which is the limit. Take a sample."
-            )
+        limits.check_row_count(len(examples), rows.source)
+        doubted += row.get("answer") in ("reject", "ignore") and columns.label != "answer"
+    if doubted:
+        rows.notes.append(
+            f"Kept {counted(doubted, 'row')} whose answer is reject or ignore. To leave out what annotators "
+            "did not accept, give TextTable where: {train: {answer: accept}}."
+        )
     if len(examples) > 1 and _is_total(examples):
         del first_seen[examples.pop().label]
         rows.left_out["total"] += 1

@@ -1,15 +1,18 @@
 """Chooses the text and label columns: as asked, else by their names, else by what they hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
-from ctl_lightning.core.errors import UserError, did_you_mean
-from ctl_lightning.core.tables import names, streams
-from ctl_lightning.core.tables.cells import listed, quoted, trimmed
-from ctl_lightning.core.tables.labels import class_key
-from ctl_lightning.core.tables.profiles import Profile, profile
-from ctl_lightning.core.tables.rows import Rows
+from ctl_lightning.core.errors import UserError, did_you_mean, require
+from ctl_lightning.core.phrases import listed, quoted
+from ctl_lightning.tables import names, nested
+from ctl_lightning.tables.cells import alone, as_text, trimmed
+from ctl_lightning.tables.labels import class_key
+from ctl_lightning.tables.profiles import Profile, profile
+from ctl_lightning.tables.rows import Row, Rows, empty
 
 Column = str | int | None
 
@@ -27,7 +30,10 @@ class ColumnChooser:
         self.taken: dict[str, str] = {}
         self._first_row = next(iter(rows), None)
         if self._first_row is None:
-            raise streams.empty(rows.source)
+            raise empty(rows.source)
+        cells = (cell for _, row in islice(rows, 200) for cell in row.items())
+        self.paths = list(dict.fromkeys(path for name, cell in cells for path in nested.paths(cell, name)))
+        self.columns = list(dict.fromkeys(rows.columns + self.paths[:500]))
 
     def named(self, column: Column, role: str) -> str | None:
         """The column that the user gave for `role`, by name or position."""
@@ -35,10 +41,10 @@ class ColumnChooser:
             return None
         name = self.find(column)
         if name is None:
-            hint = did_you_mean(str(column), self.rows.columns) if self.rows.form.header else ""
+            hint = did_you_mean(str(column), self.columns) if self.rows.form.header else ""
             raise UserError(
                 f"{self.rows.source} has no column {column!r}.{hint} "
-                f"{self._choices(self.rows.columns, role, 'Its columns are')}"
+                f"{self._choices(self.columns, role, 'Its columns are')}"
             )
         if name in self.taken:
             raise UserError(
@@ -55,7 +61,9 @@ class ColumnChooser:
             return columns[int(spelled)]
         if spelled.startswith("-"):
             return None
-        return next((name for name in columns if names.key(name) == names.key(spelled)), None)
+        if "." in spelled and any(nested.pick(row, spelled) is not None for _, row in self.rows):
+            return spelled
+        return next((name for name in self.columns if names.key(name) == names.key(spelled)), None)
 
     def remembered(self, column: Column, role: str) -> str | None:
         """The column that served as `role` in another file, if this one has it too."""
@@ -84,7 +92,7 @@ class ColumnChooser:
     def text(self) -> str:
         free = self._free()
         if exact := [name for name in free if names.key(name) == "text"]:
-            return self.take(exact[0], "text")
+            return self._take_beside_nested(exact[0], "text", names.TEXT)
         candidates = self.text_candidates()
         if candidates[0] not in self._head:
             return self.take(candidates[0], "text")
@@ -99,6 +107,7 @@ class ColumnChooser:
             if names.ends_in(name, names.TEXT) and self._head[name].length > longest / 8
         ]
         chosen = [name for name in familiar if name in close] or familiar or close
+        chosen = [name for name in chosen if name not in self.paths] or chosen
         if len(chosen) > 1:
             raise UserError(
                 f"{self.rows.source} has more than one column of text. "
@@ -129,16 +138,20 @@ class ColumnChooser:
         if not any(name in self._head for name in candidates):
             raise UserError(
                 f"{self.rows.source} has no column that holds text. "
-                f"{self._choices(self.rows.columns, 'text', 'Its columns are')}"
+                f"{self._choices(self.columns, 'text', 'Its columns are')}"
             )
         return [name for name in candidates if name in self._head]
 
     def label(self) -> str:
         free = self._free()
-        for exact in ("label", "labels"):
-            if found := [name for name in free if names.key(name) == exact]:
-                return self.take(found[0], "label")
-        profiles = profile(self.rows, self.rows.columns)
+        exact = [name for key in ("label", "labels") for name in free if names.key(name) == key]
+        first = self._first_row[1] if self._first_row else {}
+        lists = [
+            name for name in names.EXPORTED_LABELS if name in self.paths or isinstance(first.get(name), list)
+        ]
+        if exact or lists:
+            return self._take_beside_nested([*exact, *lists][0], "label", names.LABEL | {"accept"})
+        profiles = profile(self.rows, self.columns)
         fullest = max((looks.filled for looks in profiles.values()), default=0)
         filled = [name for name in free if name in profiles and not _is_bookkeeping(name)]
         familiar = [name for name in filled if names.ends_in(name, names.LABEL)]
@@ -157,8 +170,10 @@ class ColumnChooser:
             )
             raise UserError(
                 f"{self.rows.source} has no column that holds labels.{one_column} "
-                f"{self._choices(self.rows.columns, 'label', 'Its columns are')}"
+                f"{self._choices(self.columns, 'label', 'Its columns are')}"
             )
+        if len(plain := [name for name in candidates if name not in self.paths]) == 1:
+            candidates, classes = plain, list(dict.fromkeys(candidates + classes))
         if len(candidates) > 1:
             raise UserError(
                 f"{self.rows.source} has more than one column that could be the label. "
@@ -176,25 +191,64 @@ class ColumnChooser:
         keys = set(map(class_key, classes))
         head = [row for _, row in islice(self.rows, 200)]
         free = [name for name in self._free() if not _is_bookkeeping(name)]
-        hits = {name: sum(class_key(trimmed(row.get(name))[:200]) in keys for row in head) for name in free}
+        hits = {
+            name: sum(class_key(trimmed(alone(nested.pick(row, name)))[:200]) in keys for row in head)
+            for name in free
+        }
         likely = [name for name in free if hits[name] > len(head) / 2]
         familiar = [name for name in likely or free if names.ends_in(name, names.LABEL)]
         candidates = familiar or likely
         return self.take(candidates[0], "label") if len(candidates) == 1 else None
 
+    def matching(self, where: Mapping[str, Any]) -> Rows:
+        """The rows in which each column holds its value, or one of its list. Values compare as labels do."""
+        rows, wanted = self.rows, {}
+        for column, values in where.items():
+            if (name := self.find(column)) is None:
+                raise UserError(
+                    f"{rows.source} has no column {column!r} for `where`.{did_you_mean(str(column), self.columns)} "
+                    f"Its columns are {listed(list(map(self.show, self.columns)))}."
+                )
+            values = values if isinstance(values, list | tuple) else [values]
+            wanted[name] = {class_key(as_text(value)) for value in values}
+
+        def scan() -> Iterator[tuple[int, Row]]:
+            for number, row in rows.scan():
+                if all(
+                    class_key(as_text(alone(nested.pick(row, name)))) in keys for name, keys in wanted.items()
+                ):
+                    yield number, row
+
+        require(
+            next(scan(), None), f"No row of {rows.source} has {dict(where)}. Check the values in `where`."
+        )
+        return replace(rows, scan=scan)
+
     def public(self, name: str) -> str | int:
         """What the user would type for this column."""
-        return name if self.rows.form.header else self.rows.columns.index(name)
+        return (
+            name if self.rows.form.header or name not in self.rows.columns else self.rows.columns.index(name)
+        )
 
     def show(self, name: str) -> str:
         return quoted(name, 60) if self.rows.form.header else f"column {self.public(name)}"
 
+    def _take_beside_nested(self, name: str, role: str, familiar: frozenset[str]) -> str:
+        rivals = [path for path in self._free() if path != name and names.ends_in(path, familiar)]
+        if rivals := [
+            self.show(path) for path in rivals if path in self.paths or path in names.EXPORTED_LABELS
+        ]:
+            self.rows.notes.append(
+                f"The {role} is {self.show(name)}, and not {listed(rivals)}. Set {role}_column to change that."
+            )
+        return self.take(name, role)
+
     @cached_property
     def _head(self) -> dict[str, Profile]:
-        return profile(islice(self.rows, 2_000), self.rows.columns)
+        return profile(islice(self.rows, 2_000), self.columns)
 
     def _free(self) -> list[str]:
-        return [name for name in self.rows.columns if name not in self.taken]
+        return [name for name in self.columns if name not in self.taken]
 
     def _choices(self, columns: list[str], role: str, lead: str) -> str:
         if self.rows.form.header:

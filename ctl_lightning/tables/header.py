@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ctl_lightning.core.tables import names
-from ctl_lightning.core.tables.cells import as_number
+from ctl_lightning.tables import names
+from ctl_lightning.tables.cells import as_number
 
 _TOP_ROWS = 30
 

@@ -14,12 +14,12 @@ from typing import IO, Any
 
 from ctl_lightning.core.errors import UserError, did_you_mean
 from ctl_lightning.core.files import atomic_file
-from ctl_lightning.core.tables import streams
-from ctl_lightning.core.tables.cells import as_number, as_string
-from ctl_lightning.core.tables.rows import Row
-from ctl_lightning.core.tables.workbook import SHEET_ROWS
+from ctl_lightning.tables import file as files
+from ctl_lightning.tables.cells import as_number, as_string
+from ctl_lightning.tables.json_records import JSON_SUFFIXES
+from ctl_lightning.tables.rows import Row
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+SHEET_ROWS = 1_048_576
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _PACKED_SUFFIXES = (".xlsx", ".parquet")
 _SHEET_CELL_CHARACTERS = 32_767
@@ -42,7 +42,7 @@ class OutputColumn:
 
 
 def check_extension(path: Path) -> None:
-    suffix, known = streams.suffix(path), [*_SEPARATORS, *JSON_SUFFIXES, *_PACKED_SUFFIXES]
+    suffix, known = files.suffix(path.name), [*_SEPARATORS, *JSON_SUFFIXES, *_PACKED_SUFFIXES]
     if suffix not in known or (suffix in _PACKED_SUFFIXES and path.suffix.lower() == ".gz"):
         raise UserError(
             f"Cannot tell which format to write from the name {path.name}.{did_you_mean(path.suffix, known)} "
@@ -65,9 +65,11 @@ def check_fits(path: Path, count: int, row: Row, where: str) -> None:
         )
 
 
-def write_rows(path: Path, columns: dict[str, OutputColumn], rows: Iterable[Row]) -> None:
+def write_rows(
+    path: Path, columns: dict[str, OutputColumn], rows: Iterable[Row], labels: Iterable[str] = ()
+) -> None:
     """The file appears whole or not at all. JSON keeps each row's own keys, and ignores `columns`."""
-    suffix = streams.suffix(path)
+    suffix = files.suffix(path.name)
     with atomic_file(path) as scratch:
         if suffix == ".xlsx":
             _write_workbook(scratch, columns, rows)
@@ -80,7 +82,7 @@ def write_rows(path: Path, columns: dict[str, OutputColumn], rows: Iterable[Row]
                 if suffix in JSON_SUFFIXES:
                     _write_json(file, rows, as_list=suffix == ".json")
                 else:
-                    _write_delimited(file, _SEPARATORS[suffix], columns, rows)
+                    _write_delimited(file, _SEPARATORS[suffix], columns, rows, labels)
 
 
 def _write_json(file: IO[str], rows: Iterable[Row], as_list: bool) -> None:
@@ -100,11 +102,19 @@ def _finite(cell: Any) -> Any:
 
 
 def _write_delimited(
-    file: IO[str], separator: str, columns: dict[str, OutputColumn], rows: Iterable[Row]
+    file: IO[str],
+    separator: str,
+    columns: dict[str, OutputColumn],
+    rows: Iterable[Row],
+    labels: Iterable[str],
 ) -> None:
+    # A label such as -neg calls nothing in a spreadsheet, and must equal itself when a program reads it back.
+    plain = {label for label in labels if re.fullmatch(r"[=+@-][\w +-]*", label)}
     writer = csv.writer(file, delimiter=separator)
     writer.writerow(_no_formula(column.title) for column in columns.values())
-    writer.writerows([_no_formula(as_string(row.get(name))) for name in columns] for row in rows)
+    for row in rows:
+        cells = (as_string(row.get(name)) for name in columns)
+        writer.writerow(cell if cell in plain else _no_formula(cell) for cell in cells)
 
 
 def _no_formula(text: str) -> str:

@@ -1,28 +1,29 @@
 """Tells a file from a folder from a Hub id, and opens it."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ctl_lightning.core.errors import UserError, did_you_mean
-from ctl_lightning.core.tables import streams
-from ctl_lightning.core.tables.data_sets import Splits, folder_splits, hub_splits, split_name
-from ctl_lightning.core.tables.formats import open_file
-from ctl_lightning.core.tables.rows import Rows
+from ctl_lightning.tables.data_sets import Splits, folder_splits, hub_splits, split_name
+from ctl_lightning.tables.file import unreadable
+from ctl_lightning.tables.formats import open_file
+from ctl_lightning.tables.rows import Reading, Rows
 
-_HUB_ID = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+(:[\w.-]+)?", re.ASCII)
+_HUB_ID = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+(@[\w./-]+)?(:[\w.-]+)?", re.ASCII)
 
 
-def open_rows(source: str | Path, expected: Sequence[str] = (), split: str = "train") -> Rows:
-    """`expected` are column names that the caller hopes to find. Only a data set must have `split`."""
-    splits = _splits(source)
-    if splits is None:
-        return open_file(Path(source).expanduser(), expected, split_name(split))
-    if split_name(split) not in splits:
+def open_rows(source: str | Path, reading: Reading) -> Rows:
+    """Only a data set must have the split that `reading` names."""
+    splits, reading = _splits(source), replace(reading, split=split_name(reading.split))
+    if splits is not None and reading.split not in splits:
         raise UserError(
-            f"{source} has no {split} split. It has {', '.join(splits)}: name one of those files."
+            f"{source} has no {reading.split} split. It has {', '.join(splits)}: name one of those."
         )
-    return splits[split_name(split)](expected)
+    rows = open_file(Path(source).expanduser(), reading) if splits is None else splits[reading.split](reading)
+    if reading.sheet is not None and rows.form.sheet is None:
+        rows.notes.append("It is no workbook, so sheet was not used.")
+    return rows
 
 
 def split_names(source: str | Path) -> list[str]:
@@ -44,11 +45,15 @@ def _splits(source: str | Path) -> Splits | None:
                 f"{source} is a pipe or a device, which can be read only once. Save it to a file."
             )
         has_extension = re.fullmatch(r"\.[A-Za-z]{1,7}", path.suffix)
-        if _HUB_ID.fullmatch(str(source)) and not has_extension and not path.parent.is_dir():
+        if (
+            _HUB_ID.fullmatch(str(source))
+            and ("@" in str(source) or not has_extension)
+            and not path.parent.is_dir()
+        ):
             return hub_splits(str(source))
         raise _missing(str(source), path)
     except OSError as error:
-        raise streams.unreadable(source, error) from error
+        raise unreadable(source, error) from error
     except RuntimeError as error:  # ~name, where no such user exists
         raise _missing(str(source), Path(source)) from error
 

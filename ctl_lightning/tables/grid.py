@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.tables import streams
-from ctl_lightning.core.tables.cells import as_number, as_string, quoted, trimmed
-from ctl_lightning.core.tables.header import find_header
-from ctl_lightning.core.tables.rows import Form, Row, Rows, distinct_names
+from ctl_lightning.core.phrases import quoted
+from ctl_lightning.tables import limits
+from ctl_lightning.tables.cells import as_number, as_string, trimmed
+from ctl_lightning.tables.file import suffix
+from ctl_lightning.tables.header import find_header
+from ctl_lightning.tables.rows import Form, Row, Rows, distinct_names, empty
 
 GridRow = tuple[int, Sequence[Any]]
 _SAMPLE_ROWS = 2_000
@@ -27,12 +28,13 @@ def rows_of_grid(
     width: int | None = None,
 ) -> Rows:
     """Without a `width`, a row wider than the header is taken for a separator inside a text, and refused."""
+    limits.check_columns(width or 0, source)
     numbers, sample, after_gap = _sample(grid())
     if not sample:
-        raise streams.empty(source)
+        raise empty(source)
     widest = max(map(len, sample))
     padded = [row + [""] * (widest - len(row)) for row in sample]
-    is_plain_text = form.separator is None and streams.suffix(Path(source)) in (".txt", ".text", "")
+    is_plain_text = form.separator is None and suffix(source) in (".txt", ".text", "")
     header, first = find_header(padded, after_gap, expected, is_plain_text)
 
     if header is None:
@@ -60,7 +62,7 @@ def rows_of_grid(
                 raise UserError(
                     f"{source}, {unit} {number} has {len(cells)} cells, but the table has {len(columns)} "
                     f"columns: {quoted(max(map(trimmed, cells[len(columns) :]), key=len))} is left over. "
-                    f"Put double quotes around a text that contains {form.separator!r}."
+                    f"Put double quotes around a text that contains {form.separator!r}, or set separator."
                 )
             yield number, dict(zip(columns, [*cells, *[None] * (len(columns) - len(cells))], strict=False))
 
@@ -103,8 +105,10 @@ def _without_headers(rows: Iterator[GridRow], header: list[str], left_out: Count
     """Files that were joined repeat their header. In one column, the same word could as well be a text."""
     named = [(position, trimmed(cell).casefold()) for position, cell in enumerate(header) if trimmed(cell)]
     for number, cells in rows:
-        if len(named) > 1 and all(
-            position < len(cells) and trimmed(cells[position]).casefold() == name for position, name in named
+        if (
+            len(named) > 1
+            and len(cells) > named[-1][0]
+            and all(trimmed(cells[position]).casefold() == name for position, name in named)
         ):
             left_out["repeated header"] += 1
         else:

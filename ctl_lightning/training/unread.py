@@ -1,0 +1,37 @@
+"""How much of the texts a model never reads: what it cuts off, and what its vocabulary lacks."""
+
+from dataclasses import dataclass
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.phrases import counted
+from ctl_lightning.shortcuts.defaults import MULTILINGUAL_BACKBONE
+
+# One emoji in a long text is few tokens, and may still be all that matters.
+_SHARE_OF_TOKENS, _SHARE_OF_TEXTS = 0.05, 0.2
+
+
+@dataclass
+class Unread:
+    texts: int = 0
+    tokens: int = 0
+    cut_texts: int = 0
+    unknown_tokens: int = 0
+    texts_with_unknown: int = 0
+
+    def warn_of_unknown(self) -> None:
+        of_tokens = self.unknown_tokens / max(self.tokens, 1)
+        of_texts = self.texts_with_unknown / max(self.texts, 1)
+        if of_tokens >= _SHARE_OF_TOKENS or of_texts >= _SHARE_OF_TEXTS:
+            log.warning(
+                f"The encoder cannot read {of_tokens:.1%} of the tokens, in {of_texts:.0%} of the texts: they are "
+                f"unknown to it, and all look alike. For other scripts, train on the backbone {MULTILINGUAL_BACKBONE}; "
+                "for any emoji or symbol, on FacebookAI/roberta-base."
+            )
+
+    def warn_of_cuts(self, max_length: int, limit: int) -> None:
+        if self.cut_texts:
+            cure = f"Raise max_length, up to {limit}" if max_length < limit else "Split the long texts"
+            log.warning(
+                f"Cut {self.cut_texts:,} of {counted(self.texts, 'text')} to max_length, {max_length} tokens, "
+                f"so their ends were not read. {cure}."
+            )
