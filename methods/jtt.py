@@ -36,7 +36,7 @@ class JTT(ShortcutAware):
     def __init__(
         self,
         first_epochs: int = 2,
-        upweight: float = 20.0,
+        upweight: float = 6.0,
         selection: Selection = "val_worst_group_accuracy",
         **kwargs: Any,
     ) -> None:
@@ -104,6 +104,11 @@ class JTT(ShortcutAware):
         weights = torch.where(is_wrong, float(self.hparams["upweight"]), 1.0)
         self.training_state["example_weights"] = weights / weights.mean()
         log.info(f"The first stage gets {int(is_wrong.sum()):,} training examples wrong. Starting again.")
+        if (share := float(weights[is_wrong].sum() / weights.sum())) > 0.5:
+            log.warning(
+                f"The first stage's errors now carry {share:.0%} of the weight, so the model may learn the labels "
+                "backwards. Lower upweight, or raise first_epochs."
+            )
         for name, weight in self.named_parameters():
             weight.copy_(self.training_state.pop(_INITIAL + name))
         for optimizer in self.trainer.optimizers:

@@ -7,10 +7,11 @@ import numpy as np
 import onnxruntime
 import pytest
 from pytest import approx
-from support import REPOSITORY, read_json
+from support import REPOSITORY, read_json, write_backbone
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
+from ctl_lightning.jobs.benchmark.suite import read_suite
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shortcuts.lists import read_shortcuts
 
@@ -84,3 +85,54 @@ def test_a_benchmark_keeps_its_cells_and_its_summary(command, stored):
     # The suite's backbone does not exist, so any cell that ran again would fail.
     command("benchmark", "--config", stored / "suite.yaml", "--output", stored / "benchmark")
     assert [{key: row[key] for key in before[0]} for row in summary()] == before
+
+
+@pytest.mark.parametrize("name", ["classifier", "plugin", "SWA", "JTT"])
+def test_a_model_keeps_its_answers(stored, name, monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY / "examples" / "plugin")
+    model = Classifier.load(stored / "models" / name)
+    assert_answers(stored / "models", name, model.predict_proba)
+    assert model.classes_.tolist() == ([0, 1] if name == "classifier" else ["0", "1"])
+
+
+def test_a_run_on_a_file_scores_the_rows_that_it_held_out(command, stored, monkeypatch):
+    monkeypatch.chdir(stored)
+    before = read_json("models/SWA/results.json")
+    command("test", "--ckpt_path", "models/SWA")
+    after = read_json("models/SWA/results.json")
+    assert after["data_fingerprint"] == before["data_fingerprint"]
+    assert after["splits"]["test"]["loss"] == approx(before["splits"]["test"]["loss"], abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["SWA", "JTT"])
+def test_a_stored_config_trains_the_same_model_under_other_defaults(command, stored, method, monkeypatch):
+    monkeypatch.chdir(stored)
+    backbone = write_backbone(stored / "backbone", "bert")
+    command(
+        "fit", "--config", f"models/{method}/config.yaml", "--model.backbone", backbone, "--output", "again"
+    )
+    assert_answers(stored / "models", method, Classifier.load("again").predict_proba, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "setting"), [("SWA", "start_epoch: 0.5"), ("JTT", "upweight: 20.0")], ids=["SWA", "JTT"]
+)
+def test_a_config_of_format_1_has_the_defaults_of_its_time(command, tmp_path, method, setting):
+    def printed(head):
+        (tmp_path / "config.yaml").write_text(f"{head}model: {{class_path: {method}}}")
+        return command(
+            "fit", "--config", tmp_path / "config.yaml", "--data", "GrammarShift", "--print_config"
+        ).out
+
+    assert setting in printed("format: 1\n")
+    assert setting not in printed("")
+
+
+def test_a_suite_of_format_1_has_the_defaults_of_its_time(tmp_path):
+    def arguments(head):
+        suite = "seeds: [1]\nmethods: {SWA: SWA, JTT: JTT}\ndata: {g: GrammarShift}\nmodel: {first_epochs: 1}"
+        (tmp_path / "suite.yaml").write_text(head + suite)
+        return [entry.init_args for entry in read_suite(str(tmp_path / "suite.yaml")).methods.values()]
+
+    assert arguments("format: 1\n") == [{"start_epoch": 0.5}, {"upweight": 20}]
+    assert arguments("") == [{}, {}]

@@ -25,7 +25,7 @@ from ctl_lightning.datamodules import DataModule
 from ctl_lightning.methods import Method
 from ctl_lightning.runs.evaluate import evaluate
 from ctl_lightning.runs.fit import fit_in_memory
-from ctl_lightning.runs.load import on_best_device
+from ctl_lightning.runs.load import device_named
 
 MAX_LENGTH = 256
 Splits = dict[str, list[Example]]
@@ -102,7 +102,7 @@ def peer_test(work: Work) -> Measured:
 def our_prediction(work: Work) -> Measured:
     model, _ = attached(work, "SFT")
     model.load_state_dict(_as_ours(_peer(work).model.state_dict()))
-    model, examples = on_best_device(model) if work.gpu else model, work.splits["train"]
+    model, examples = model.to(device_named("auto")) if work.gpu else model, work.splits["train"]
     start = _now()
     with torch.autocast("cuda", torch.bfloat16, enabled=work.gpu):
         predicted = model.predict_proba(_texts(examples), batch_size=work.batch_size).argmax(1)

@@ -1,5 +1,5 @@
 # CTL with each choice of the authors' notebooks, alone and together, on paper-small's Amazon task.
-format: 1
+format: 2
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 4}

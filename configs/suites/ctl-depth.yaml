@@ -1,5 +1,5 @@
 # SFT against CTL on a twelve-layer MiniLM, on the task with the largest published gain. Sized for a CPU.
-format: 1
+format: 2
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 3}

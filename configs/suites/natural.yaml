@@ -1,5 +1,5 @@
 # Shifts that nobody planted: revised IMDb and SNLI, CEBaB's edits, Amazon to Yelp and IMDb.
-format: 1
+format: 2
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 3}

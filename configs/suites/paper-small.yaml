@@ -1,5 +1,5 @@
 # The paper's experiments on a two-layer BERT and two fifths of its training sizes, for a CPU.
-format: 1
+format: 2
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 4}

@@ -1,5 +1,5 @@
 # The paper's Tables 1-2 and Figures 2-7: BERT-base, five seeds. Needs a GPU and the Hub.
-format: 1
+format: 2
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 10}

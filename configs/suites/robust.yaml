@@ -1,5 +1,5 @@
 # All fourteen methods and the ceiling on the three planted shifts, in paper-small's setting.
-format: 1
+format: 2
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 4}

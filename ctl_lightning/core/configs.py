@@ -1,5 +1,6 @@
 """Reading YAML configs, the shipped ones included."""
 
+from collections.abc import Callable, Container
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,11 @@ from ctl_lightning.core.versions import check_format
 
 FORMAT = 2
 LARGEST_SEED = 2**32 - 1
+_FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {
+    "TextTable": {"sample_pool": None},
+    "SWA": {"start_epoch": 0.5},
+    "JTT": {"first_epochs": 2, "upweight": 20.0},
+}
 _FIT_KEYS = "`model:`, `data:` and `trainer:`. `fit --print_config` shows them."
 
 
@@ -54,22 +60,41 @@ def _find(name: str, kind: str, shipped: dict[str, Path]) -> Path:
     return shipped[stem]
 
 
-def read_config(path: Path, keys: str = _FIT_KEYS) -> dict[str, Any]:
+def upgraded(config: dict[str, Any]) -> dict[str, Any]:
+    """A config of format 1, with the defaults of that time where it names no value."""
+    return config | {
+        role: _with_former_defaults(config[role]) for role in ("model", "data") if role in config
+    }
+
+
+def upgraded_suite(suite: dict[str, Any]) -> dict[str, Any]:
+    """Likewise for a suite's methods."""
+    methods, shared = suite.get("methods"), suite.get("model") or {}
+    if not (isinstance(methods, dict) and isinstance(shared, dict)):
+        return suite
+    return suite | {"methods": {name: _with_former_defaults(each, shared) for name, each in methods.items()}}
+
+
+def _with_former_defaults(section: Any, given_elsewhere: Container[str] = ()) -> Any:
+    spec = section if isinstance(section, dict) else {"class_path": section}
+    former = _FORMAT_1_DEFAULTS.get(str(spec.get("class_path")).rpartition(".")[2])
+    if not former or not isinstance(given := spec.get("init_args") or {}, dict):
+        return section
+    return spec | {
+        "init_args": {key: value for key, value in former.items() if key not in given_elsewhere} | given
+    }
+
+
+def read_config(
+    path: Path, keys: str = _FIT_KEYS, upgrade: Callable[[dict[str, Any]], dict[str, Any]] = upgraded
+) -> dict[str, Any]:
     """The file's settings, less its format version, which a hand-written config may leave out."""
     try:
         config = parse_config(path.read_bytes(), str(path), keys)
     except OSError as error:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
     check_format(version := config.pop("format", FORMAT), FORMAT, path)
-    return upgraded(config) if version == 1 else config
-
-
-def upgraded(config: dict[str, Any]) -> dict[str, Any]:
-    """A stored config names every argument of its time. One that came later gets the value that changes nothing."""
-    data = config.get("data")
-    if isinstance(data, dict) and str(data.get("class_path")).rpartition(".")[2] == "TextTable":
-        return config | {"data": data | {"init_args": {"sample_pool": None, **(data.get("init_args") or {})}}}
-    return config
+    return upgrade(config) if version == 1 else config
 
 
 def parse_config(text: str | bytes, origin: str, keys: str = _FIT_KEYS) -> dict[str, Any]:

@@ -174,7 +174,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Method, classes: np.ndarray) -> Self:
         self.model_, self.classes_ = model, classes
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.uses_pairs and len(model.columns) == 2:
             self.feature_names_in_ = np.array([model.columns["text"], model.columns["pair"]], dtype=object)
         return self

@@ -63,7 +63,7 @@ def _dialect(file: File, start: int, given: str | None) -> tuple[Form, dict[str,
         is_broken = separator != "\t" and re.search(r'(?m)(^|[,;|])"[^"]*\n[^"]*"([,;|]|\r?$)', sample)
         quote = '"' if is_broken else None
     is_escaped = found and found.escapechar == "\\" and '""' not in sample.replace('\\"', "")
-    dialect = _csv_options(separator, quote) | {
+    dialect: dict[str, Any] = _csv_options(separator, quote) | {
         "escapechar": "\\" if is_escaped else None,
         "skipinitialspace": sample.count(f'{separator} "') > sample.count(f'{separator}"'),
     }

@@ -33,11 +33,12 @@ class File:
 
     @contextmanager
     def failures(self, kind: str = "archive", *errors: type[BaseException]) -> Iterator[None]:
+        errors += (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
         try:
             yield
         except UserError:
             raise
-        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, *errors) as error:
+        except errors as error:
             cause = first_line(error)[:200]
             raise UserError(
                 f"{self.path} is a damaged or cut {kind}, or has a password ({cause}). Download or save it again."

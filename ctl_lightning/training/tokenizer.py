@@ -110,7 +110,7 @@ class Tokenizer:
         unread: Unread,
     ) -> None:
         """Add to `unread` what `tokens`, which this tokenizer made of the texts, leave out."""
-        full = np.flatnonzero(tokens.lengths == max_length)
+        full = np.flatnonzero(tokens.lengths == max_length).tolist()
         seconds = None if pairs is None else [pairs[row] for row in full]
         unread.cut_texts += int(
             (self([texts[row] for row in full], seconds, max_length + 1).lengths > max_length).sum()
@@ -152,7 +152,7 @@ class Tokenizer:
 
 def _mend_added_tokens(definition: dict[str, Any]) -> None:
     """An added token is matched in its normalized spelling, and an empty one would match between all characters."""
-    erasing = definition | {"added_tokens": []}
+    erasing: dict[str, Any] = definition | {"added_tokens": []}
     normalize = Backend.from_str(json.dumps(erasing)).normalizer.normalize_str
     vocabulary = definition["model"]["vocab"]
     spelled = set(vocabulary if isinstance(vocabulary, dict) else (piece for piece, _ in vocabulary))

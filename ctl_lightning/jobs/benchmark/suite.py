@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ctl_lightning.core.configs import LARGEST_SEED, find_suite, read_config
+from ctl_lightning.core.configs import LARGEST_SEED, find_suite, read_config, upgraded_suite
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.registry import DATAMODULES, METHODS, Registry
 
@@ -64,7 +64,7 @@ class Suite(NamedTuple):
 def read_suite(name: str, data_dir: str | None = None, precision: str | None = None) -> Suite:
     """The suite in a file, or the shipped one of that name. `precision` counts as written in its `trainer`."""
     path = find_suite(name)
-    given = read_config(path, "`seeds:`, `methods:` and `data:`.")
+    given = read_config(path, "`seeds:`, `methods:` and `data:`.", upgraded_suite)
     with located(path.name):
         _check_no_repeats(yaml.compose(path.read_bytes(), yaml.SafeLoader), set())
         _check_keys(given, _KEYS)
