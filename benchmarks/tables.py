@@ -4,7 +4,7 @@ import os
 import platform
 from collections.abc import Iterable, Sequence
 
-from ctl_lightning.jobs.report import intervals
+from ctl_lightning.study.report import intervals
 
 
 def mean_and_sd(fractions: Iterable[float], signed: bool = False) -> str:

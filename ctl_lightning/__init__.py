@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 from ctl_lightning.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ctl_lightning.auditing.api import audit as audit
+    from ctl_lightning.auditing.result import Audit as Audit
+    from ctl_lightning.classifier import Classifier as Classifier
     from ctl_lightning.core.errors import UserError as UserError
     from ctl_lightning.core.examples import Example as Example
-    from ctl_lightning.jobs.audit.api import audit as audit
-    from ctl_lightning.jobs.audit.result import Audit as Audit
-    from ctl_lightning.jobs.classifier import Classifier as Classifier
 
 # The public names, each with its module. They load on first use, so importing the package stays quick.
 _PUBLIC = {
-    "Audit": "ctl_lightning.jobs.audit.result",
-    "Classifier": "ctl_lightning.jobs.classifier",
+    "Audit": "ctl_lightning.auditing.result",
+    "Classifier": "ctl_lightning.classifier",
     "Example": "ctl_lightning.core.examples",
     "UserError": "ctl_lightning.core.errors",
-    "audit": "ctl_lightning.jobs.audit.api",
+    "audit": "ctl_lightning.auditing.api",
 }
 
 __all__ = sorted(_PUBLIC)

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from ctl_lightning.core.benchmark_folder import BenchmarkFolder
+from ctl_lightning.study.folder import BenchmarkFolder
 
 
 def cell(method, seed, f1, /, data="amazon", grid=None, rule="val_loss", **validation):

@@ -11,9 +11,9 @@ from support import REPOSITORY, read_json, write_backbone
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
-from ctl_lightning.jobs.benchmark.suite import read_suite
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shortcuts.lists import read_shortcuts
+from ctl_lightning.study.benchmark.suite import read_suite
 
 RELEASES = sorted(path.parent for path in (REPOSITORY / "tests" / "fixtures").glob("*/answers.json"))
 

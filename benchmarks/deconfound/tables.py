@@ -8,9 +8,9 @@ from typing import Any
 from benchmarks.deconfound.rows import REPORTED, Row
 from benchmarks.deconfound.suites import ceiling_name, entry_name
 from benchmarks.tables import markdown_table, mean_and_sd
-from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.results import agreement_of
-from ctl_lightning.jobs.report.intervals import paired_interval
+from ctl_lightning.study.folder import BenchmarkFolder
+from ctl_lightning.study.report.intervals import paired_interval
 
 Scores = dict[int, float]
 _MISSING = "not run"

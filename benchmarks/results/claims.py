@@ -7,7 +7,7 @@ from benchmarks.results import published
 from benchmarks.results.published import SHIFTED, TASKS
 from benchmarks.results.scores import Scores, minus
 from benchmarks.results.verdicts import mean_interval, variance_ratio, verdict
-from ctl_lightning.jobs.report.intervals import Interval
+from ctl_lightning.study.report.intervals import Interval
 
 CHANCE = 50.0
 

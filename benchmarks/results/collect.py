@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from benchmarks.results.scores import OPTIONS, SUITES
-from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import atomic_file, remove, write_text
-from ctl_lightning.jobs.benchmark.suite import as_json, read_suite
+from ctl_lightning.study.benchmark.suite import as_json, read_suite
+from ctl_lightning.study.folder import BenchmarkFolder
 
 #: By suite: the report's figure that the page shows, and its place beside the page.
 FIGURES = {"robust": ("figures/shift-source.svg", "images/robust.svg")}

@@ -8,7 +8,7 @@ from benchmarks.results.verdicts import MISSING, mean_interval, overall, verdict
 from benchmarks.results.wording import against, estimate, score, sides
 from benchmarks.tables import markdown_table
 from ctl_lightning.core.results import split_title
-from ctl_lightning.jobs.report.intervals import CONFIDENCE, Interval
+from ctl_lightning.study.report.intervals import CONFIDENCE, Interval
 
 #: For each natural shift: its data, the in-distribution split, and the shifted one.
 NATURAL = {

@@ -7,7 +7,7 @@ from statistics import covariance, variance
 from scipy.special import stdtrit
 
 from benchmarks.results.scores import BySeed
-from ctl_lightning.jobs.report.intervals import CONFIDENCE, Interval, paired_interval
+from ctl_lightning.study.report.intervals import CONFIDENCE, Interval, paired_interval
 
 HOLDS, FAILS, UNTOLD, MISSING = "holds", "fails", "cannot be told at this size", "missing"
 

@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 from benchmarks.results.scores import BySeed, Scores
 from benchmarks.results.verdicts import MISSING
-from ctl_lightning.jobs.report.intervals import Interval
+from ctl_lightning.study.report.intervals import Interval
 
 
 def score(values: BySeed, scores: Scores, spread: bool = False) -> str:

@@ -17,7 +17,7 @@ from transformers import AutoTokenizer
 
 from benchmarks.speed.harness import median_and_range
 from benchmarks.tables import hardware, markdown_table
-from ctl_lightning.jobs.export import INT8_MODEL, ONNX_MODEL
+from ctl_lightning.export import INT8_MODEL, ONNX_MODEL
 from ctl_lightning.tables import read_examples
 
 BATCH_SIZE = 32

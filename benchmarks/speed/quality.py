@@ -17,9 +17,9 @@ from ctl_lightning.cli import main as ctl_lightning
 from ctl_lightning.core.results import read_results
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.datamodules import Simulator
-from ctl_lightning.jobs.report.intervals import paired_interval
 from ctl_lightning.methods import SFT
 from ctl_lightning.shifts.quotas import cue_orders, draw_splits
+from ctl_lightning.study.report.intervals import paired_interval
 from ctl_lightning.tables import read_examples
 
 _HERE = "benchmarks.speed.quality"

@@ -21,8 +21,8 @@ def run(arguments: list[str]) -> None:
         require(given.ckpt_path, "--max_reliance is a limit on a model. Give --ckpt_path too.")
     check_output_folder(given.output, given.overwrite)
 
-    from ctl_lightning.jobs.audit.job import Options, run_audit
-    from ctl_lightning.jobs.audit.result import Origin
+    from ctl_lightning.auditing.job import Options, run_audit
+    from ctl_lightning.auditing.result import Origin
     from ctl_lightning.tables import read_examples
 
     names = ("backbone", "shortcuts", "invariances", "stress_features", "stress_texts", "seed", "device")

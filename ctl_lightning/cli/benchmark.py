@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 
 from ctl_lightning.cli.parser import Parser
-from ctl_lightning.core.benchmark_folder import BenchmarkFolder
 from ctl_lightning.core.errors import require
-from ctl_lightning.jobs.benchmark.job import list_cells, run_benchmark
-from ctl_lightning.jobs.benchmark.plan import Choice
-from ctl_lightning.jobs.benchmark.suite import DATA_DIR, read_suite
+from ctl_lightning.study.benchmark.job import list_cells, run_benchmark
+from ctl_lightning.study.benchmark.plan import Choice
+from ctl_lightning.study.benchmark.suite import DATA_DIR, read_suite
+from ctl_lightning.study.folder import BenchmarkFolder
 
 
 def run(words: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ def run(words: Sequence[str]) -> None:
             test.run(["--ckpt_path", str(folder.path), "--trainer.devices", "1"])
         scores[method] = read_results(folder.results)["splits"]
 
-    from ctl_lightning.jobs.shift_plot import draw_shift_plot
+    from ctl_lightning.study.report.shift_plot import draw_shift_plot
 
     plot = output / "f1-under-shift.png"
     draw_shift_plot(scores, "Synthetic reviews, two-layer BERT, one seed", plot)

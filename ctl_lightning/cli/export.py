@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.console import format_table
-from ctl_lightning.jobs.export import export
+from ctl_lightning.export import export
 
 
 def run(words: Sequence[str]) -> None:

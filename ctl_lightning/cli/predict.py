@@ -5,7 +5,7 @@ from pathlib import Path
 from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, Parser
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.phrases import counted
-from ctl_lightning.jobs.predict import load_predictor, predict_file
+from ctl_lightning.runs.predict import load_predictor, predict_file
 
 
 def run(arguments: list[str]) -> None:

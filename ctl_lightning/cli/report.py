@@ -16,7 +16,7 @@ def run(words: Sequence[str]) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="the --output folder of a `benchmark`")
     folder = parser.parse_args(words).folder.expanduser()
 
-    from ctl_lightning.jobs.report import write_report
+    from ctl_lightning.study.report import write_report
 
     print(write_report(folder))
     log.info(f"The report is in {folder / 'report.html'}.")

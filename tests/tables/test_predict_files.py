@@ -10,8 +10,8 @@ from pyarrow import parquet
 from table_samples import REVIEWS, delimited, json_lines, read_pairs, save, save_parquet, save_workbook
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.jobs import predict
-from ctl_lightning.jobs.predict import Predictor, predict_file
+from ctl_lightning.runs import predict
+from ctl_lightning.runs.predict import Predictor, predict_file
 
 
 def by_length(texts, pairs):

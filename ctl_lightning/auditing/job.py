@@ -1,0 +1,133 @@
+"""From examples, and perhaps a model, to an `Audit`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ctl_lightning.auditing.result import Audit, Origin
+from ctl_lightning.core.console import log, progress
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
+from ctl_lightning.shortcuts.finding import Finding
+from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts
+from ctl_lightning.shortcuts.plan import Policy, make_plan
+from ctl_lightning.shortcuts.repeats import find_repeats
+from ctl_lightning.shortcuts.search import check_labels, search
+from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Predictor, StressTester
+
+
+@dataclass(frozen=True)
+class Options:
+    """As `audit` describes them."""
+
+    backbone: str | None = None
+    model: Any = None
+    shortcuts: str | Path | Sequence[str] | None = None
+    invariances: str | Path | Iterable[Sequence[str]] | None = None
+    stress_features: int = STRESS_FEATURES
+    stress_texts: int = STRESS_TEXTS
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, least in (("stress_features", 0), ("stress_texts", 1), ("seed", 0)):
+            value = getattr(self, name)
+            is_whole = isinstance(value, int | np.integer)
+            require(
+                is_whole and value >= least, f"{name} must be a whole number, {least} or more; not {value!r}."
+            )
+        require(
+            self.invariances is None or self.model is not None,
+            "Invariances are tested on a model. Give one too (--ckpt_path, or model= in Python).",
+        )
+
+
+def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audit:
+    # Whatever can be refused is refused before the slow imports.
+    check_labels(examples)
+    listed = None if options.shortcuts is None else read_shortcuts(options.shortcuts)
+    word_sets = [] if options.invariances is None else read_invariances(options.invariances)
+    predict = (
+        None
+        if options.model is None
+        else _predictor(options.model, any(e.pair for e in examples), options.device)
+    )
+
+    log.info("Loading the encoder.")
+    from ctl_lightning.training.word_encoder import WordEncoder
+
+    encoder = WordEncoder(DEFAULT_BACKBONE if options.backbone is None else str(options.backbone))
+    log.info(f"Testing and judging the features of {len(examples):,} texts.")
+    survey = search(examples, encoder)
+    plan = make_plan(examples, Policy(listed), survey)
+    for warning in (*survey.warnings, *plan.warnings):
+        log.warning(warning)
+    findings = plan.findings
+    tests: dict[Finding, FeatureTest] = {}
+    invariances: list[InvarianceTest] = []
+    if predict:
+        tester = StressTester(examples, findings, predict, options.stress_texts, options.seed)
+        findings, tests = _stressed(tester, findings, options.stress_features)
+        invariances = [tester.invariance(words) for words in progress(word_sets, desc="invariances")]
+        for test in invariances:
+            if not test.swap.texts:
+                log.warning(f"No text holds any of {test.words}, so that invariance was not tested.")
+    return Audit(
+        findings,
+        plan.erased,
+        plan.suggested,
+        plan,
+        examples,
+        survey,
+        find_repeats(examples),
+        encoder.backbone,
+        origin,
+        predict is not None,
+        tests,
+        invariances,
+    )
+
+
+def _stressed(
+    tester: StressTester, findings: list[Finding], strongest: int
+) -> tuple[list[Finding], dict[Finding, FeatureTest]]:
+    editable = [finding for finding in findings if finding.is_erasable]
+    chosen = [f for rank, f in enumerate(editable) if rank < strongest or f.verdict == "shortcut"]
+    tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
+    scored = {finding: replace(finding, reliance=test.reliance) for finding, test in tests.items()}
+    return [scored.get(f, f) for f in findings], {scored[finding]: test for finding, test in tests.items()}
+
+
+def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
+    """For a run folder, a loaded method, or anything with scikit-learn's `predict`."""
+    if isinstance(model, str | Path):
+        require(Path(model).exists(), f"{model} does not exist. Give the folder that `fit` wrote.")
+        from ctl_lightning.runs.load import load_model
+
+        model = load_model(model, device)
+    if not hasattr(model, "uses_pairs"):
+        require(
+            hasattr(model, "predict"),
+            f"model must be a run folder, or have a predict(texts) method; not {type(model).__name__}.",
+        )
+        return lambda examples: [
+            str(label)
+            for label in model.predict([(e.text, e.pair) if has_pairs else e.text for e in examples])
+        ]
+    require(
+        model.uses_pairs == has_pairs,
+        "The model was trained on pairs of texts, and the data has single texts. Set the pair column."
+        if model.uses_pairs
+        else "The model was trained on single texts, and the data has pairs. Name only the text column.",
+    )
+
+    def predict(examples: Sequence[Example]) -> list[str]:
+        pairs = [example.pair or "" for example in examples] if has_pairs else None
+        probabilities = model.predict_proba([example.text for example in examples], pairs)
+        return [model.labels[index] for index in probabilities.argmax(axis=1)]
+
+    return predict

@@ -1,0 +1,199 @@
+"""What an audit returns, and the files that it writes."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.auditing.summary import Summary
+from ctl_lightning.core.console import format_table, printable
+from ctl_lightning.core.examples import Example
+from ctl_lightning.core.files import atomic_folder, check_output_folder
+from ctl_lightning.shortcuts.confounders import PROPERTIES
+from ctl_lightning.shortcuts.features.informativeness import ALPHA
+from ctl_lightning.shortcuts.finding import Finding
+from ctl_lightning.shortcuts.lists import shortcuts_text
+from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, erase
+from ctl_lightning.shortcuts.plan import Plan
+from ctl_lightning.shortcuts.repeats import Repeats
+from ctl_lightning.shortcuts.search import Survey
+from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Trial
+
+FORMAT = 2
+ERASED = "erased.jsonl"
+TABLE_ROWS = 15
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the examples came from. `columns` are the flags that read the file the same way again."""
+
+    file: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of `audit`. It prints as a table, and shows inline in a notebook.
+
+    Attributes:
+        features: The informative features, strongest first, with the fields that `audit.json` gives them.
+        shortcuts: The words, phrases and affixes that Deconfound will erase: the live lines of `shortcuts.txt`.
+        suggestions: Those that are judged to be shortcuts, and left to the user: its comments.
+    """
+
+    features: list[Finding]
+    shortcuts: list[str]
+    suggestions: list[str]
+    _plan: Plan
+    _examples: list[Example]
+    _survey: Survey
+    _repeats: Repeats
+    _backbone: str
+    _origin: Origin
+    _has_model: bool
+    _tests: dict[Finding, FeatureTest]
+    _invariances: list[InvarianceTest]
+
+    def failures(self, max_reliance: float) -> list[str]:
+        """A sentence for each shortcut or invariance that changes more than this share of predictions."""
+        shares = [
+            (f"the shortcut {finding.feature!r}", test.reliance)
+            for finding, test in self._tests.items()
+            if finding.verdict == "shortcut"
+        ]
+        shares += [
+            (f"the invariance {', '.join(test.words)!r}", test.swap.share) for test in self._invariances
+        ]
+        return [
+            f"Editing {what} changes {share:.1%} of predictions, over the limit of {max_reliance:.1%}."
+            for what, share in shares
+            if share > max_reliance
+        ]
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, write_erased: bool = False) -> None:
+        """Write `audit.html`, `audit.json` and `shortcuts.txt`; on request, `erased.jsonl` too."""
+        from ctl_lightning.auditing.report import report_html
+
+        folder = Path(folder)
+        check_output_folder(folder, overwrite)
+        lines = [each.line for each in self._plan.adjusted]
+        adjusted, has_hidden_group = [line for line in lines if line in PROPERTIES], HIDDEN_GROUP in lines
+        files = {
+            "audit.html": report_html(self, folder),
+            "audit.json": json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n",
+            "shortcuts.txt": shortcuts_text([*self.shortcuts, *adjusted], self.suggestions, has_hidden_group),
+        }
+        if write_erased:
+            files[ERASED] = self._erased_lines()
+        with atomic_folder(folder) as scratch:
+            for name, text in files.items():
+                (scratch / name).write_text(text, encoding="utf-8")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `audit.json`."""
+        significance = self._survey.significance
+        content = {
+            "format": FORMAT,
+            "rows": len(self._examples),
+            "priors": dict(zip(self._survey.labels, significance.prior.tolist(), strict=True)),
+            "backbone": self._backbone,
+            "alpha": ALPHA,
+            "features_tested": significance.features,
+            "critical_z": significance.critical_z,
+            "repeated_rows": self._repeats.extra_rows,
+            "conflicting_texts": self._repeats.conflicts,
+            "warnings": [*self._survey.warnings, *self._plan.warnings],
+            "plan": self._plan.record() | {"suggested": self.suggestions},
+            "features": [self._feature_dict(finding) for finding in self.features],
+        }
+        if self._invariances:
+            content["invariances"] = [
+                {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
+                for test in self._invariances
+            ]
+        return content
+
+    def __repr__(self) -> str:
+        shown = self._summary.highlights(TABLE_ROWS)
+        header = [
+            "feature",
+            "verdict",
+            "label",
+            "texts",
+            "share",
+            "z",
+            *["reliance"] * self._has_model,
+            "action",
+        ]
+        rows = [
+            [
+                _clipped(f.feature) + " (pair)" * (f.side == "pair"),
+                f.verdict,
+                _clipped(f.label),
+                f"{f.count:,}",
+            ]
+            + [f"{f.share:.0%}", f"{f.z:.1f}"]
+            + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._has_model
+            + ["suggested" if f.is_suggested else f.action]
+            for f in shown
+        ]
+        parts = [
+            "\n".join(map(printable, self._summary.sentences())),
+            *[format_table(header, rows, left=3)] * bool(rows),
+        ]
+        if self._invariances:
+            swaps = [
+                [_clipped(", ".join(t.words)), t.swap.texts, _percent(t.swap), _percent(t.control)]
+                for t in self._invariances
+            ]
+            parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
+        return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str:
+        from ctl_lightning.auditing.report import notebook_html
+
+        return notebook_html(self)
+
+    @property
+    def _summary(self) -> Summary:
+        return Summary(len(self._examples), self.features, self._plan, self._tests, self._invariances)
+
+    def _feature_dict(self, finding: Finding) -> dict[str, Any]:
+        names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
+        names += ["action", "rule", "doubt"]
+        content = {name: finding[name] for name in names + ["reliance"] * self._has_model}
+        if test := self._tests.get(finding):
+            content["stress"] = {
+                name: _trial_dict(value) if isinstance(value, Trial) else value
+                for name, value in vars(test).items()
+            }
+        return content
+
+    def _erased_lines(self) -> str:
+        texts = erase((example.text for example in self._examples), self._plan.erasures)
+        pairs = erase((example.pair or "" for example in self._examples), self._plan.erasures)
+        lines = []
+        for example, text, pair in zip(self._examples, texts, pairs, strict=True):
+            row = {
+                "text": text,
+                "text_pair": example.pair and pair,
+                "label": example.label,
+                "group": example.group,
+            }
+            lines.append(
+                json.dumps({k: v for k, v in row.items() if v is not None}, ensure_ascii=False) + "\n"
+            )
+        return "".join(lines)
+
+
+def _trial_dict(trial: Trial) -> dict[str, Any]:
+    return {"share": trial.share, **asdict(trial)}
+
+
+def _percent(trial: Trial) -> str:
+    return f"{trial.share:.1%}" if trial.texts else "-"
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= 32 else text[:29] + "..."

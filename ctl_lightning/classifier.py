@@ -1,0 +1,246 @@
+"""The scikit-learn face of the library."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from lightning.pytorch.utilities.seed import isolate_rng
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ctl_lightning.core import registry
+from ctl_lightning.core.console import log, notes
+from ctl_lightning.core.errors import did_you_mean, require
+from ctl_lightning.core.examples import Example
+from ctl_lightning.core.files import claimed
+from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.core.splitting import hold_out
+from ctl_lightning.runs.fit import fit_in_memory
+from ctl_lightning.runs.load import device_named, load_model
+from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text
+from ctl_lightning.training.checkpoint import is_plain, plain, write_checkpoint
+from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.method import Method
+
+_METHOD_PARAMETERS = ("backbone", "lr", "max_length", "class_weight", "patience")
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Any registered method as a scikit-learn classifier of texts.
+
+    Texts are a list, array or Series of strings; pairs are a list of 2-tuples, or two columns.
+
+    Args:
+        method: A registered name, a class path, or a class.
+        backbone: A Hub id, or a folder. `None` is the method's default, BERT-base for ours.
+        max_epochs: The most epochs to train; early stopping may end sooner.
+        lr: The peak learning rate. `None` is the method's default.
+        seed: Fixes the validation split and the training.
+        batch_size: Examples in a step.
+        max_length: Texts are cut to this many tokens. `None` covers 95% of the training texts.
+        class_weight: `"balanced"`, a weight for each label, or `None`.
+        patience: Stop after this many epochs that do not improve; `None` never stops early.
+        val_fraction: The share of the examples held out to select the weights.
+        method_args: More arguments for the method, such as `{"alpha": 0.3}`.
+        trainer_args: More arguments for Lightning's Trainer, such as `{"precision": "bf16-mixed"}`.
+        verbose: Whether to show progress on standard error.
+
+    Attributes:
+        classes_: The labels, sorted, in the type that `fit` was given.
+        feature_names_in_: The two columns, if the pairs came in a table that names them.
+        model_: The trained LightningModule.
+    """
+
+    def __init__(
+        self,
+        method: str | type[Method] = "SFT",
+        backbone: str | os.PathLike[str] | None = None,
+        *,
+        max_epochs: int = 10,
+        lr: float | None = None,
+        seed: int = 1,
+        batch_size: int = 32,
+        max_length: int | None = None,
+        class_weight: str | Mapping[Any, float] | None = "balanced",
+        patience: int | None = DataModule.default_patience,
+        val_fraction: float = 0.1,
+        method_args: Mapping[str, Any] | None = None,
+        trainer_args: Mapping[str, Any] | None = None,
+        verbose: bool = True,
+    ) -> None:
+        self.method = method
+        self.backbone = backbone
+        self.max_epochs = max_epochs
+        self.lr = lr
+        self.seed = seed
+        self.batch_size = batch_size
+        self.max_length = max_length
+        self.class_weight = class_weight
+        self.patience = patience
+        self.val_fraction = val_fraction
+        self.method_args = method_args
+        self.trainer_args = trainer_args
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None, **unsupported: Any) -> Self:
+        """Train on texts `X` and labels `y`. It writes no files, and leaves the global random state alone."""
+        for name, value in unsupported.items():
+            require(
+                name == "sample_weight" and value is None,
+                f"fit takes no {name}. Weight classes with class_weight, or repeat the rows that matter more.",
+            )
+        require(0 < self.val_fraction < 1, f"val_fraction must lie between 0 and 1, not {self.val_fraction}.")
+        require(
+            isinstance(self.seed, int | np.integer) and self.seed >= 0,
+            f"seed must be 0 or more, not {self.seed}.",
+        )
+        texts, pairs = as_texts(X)
+        classes, positions = as_labels(y, len(texts))
+        names = [str(label) for label in classes]
+        examples = [
+            Example(texts[row], names[positions[row]], pairs[row] if pairs else None, group)
+            for row, group in enumerate(as_groups(groups, len(texts)))
+        ]
+        data = _Examples(examples, self.val_fraction, self.batch_size)
+        if pairs and (columns := _column_names(X)):
+            data.columns = dict(zip(("text", "pair"), columns, strict=True))
+        # More devices would start the caller's script again in each process.
+        options = {"devices": 1, "max_epochs": int(self.max_epochs), **(self.trainer_args or {})}
+        with notes(self.verbose), isolate_rng():
+            if pairs:
+                check_label_is_no_text((texts, pairs), [e.label for e in examples], bool(data.columns))
+            model = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
+        return self._adopt(model.to(device_named(self._device())), classes)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities, `[texts, classes]`, in the order of `classes_`."""
+        check_is_fitted(self)
+        texts, pairs = as_texts(X)
+        if not texts:
+            return np.empty((0, len(self.classes_)))
+        columns = [self.model_.labels.index(str(label)) for label in self.classes_]
+        with notes(verbose=False), self.model_.warning_of_unread():
+            self._check_column_names(X)
+            return self.model_.predict_proba(texts, pairs)[:, columns]
+
+    def predict(self, X: Any) -> np.ndarray:
+        most_likely = self.predict_proba(X).argmax(1)
+        return self.classes_[most_likely]
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a folder that `load` opens, as do the commands `predict`, `test`, `export` and `audit`."""
+        check_is_fitted(self)
+        run = RunFolder(Path(folder))
+        require(
+            overwrite or not run.best.exists(),
+            f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
+        )
+        parameters = self.get_params(deep=False) | {"method": registry.METHODS.name_of(type(self.model_))}
+        self.model_.provenance["classifier"] = {
+            # Objects among the arguments, such as callbacks, are not saved.
+            "parameters": {name: value for name, value in plain(parameters).items() if is_plain(value)},
+            "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
+            "dtype": self.classes_.dtype.str,
+        }
+        with claimed(run.path):
+            write_checkpoint(self.model_.checkpoint(), run.best)
+            run.keep_only_best()
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
+        """Open what `save` wrote, a run folder, or a `.ckpt` file. A run's labels are strings.
+
+        The model goes to `device`, such as `cuda:1`; by default to a GPU, unless it was told to use the CPU.
+        """
+        model = load_model(Path(folder), "cpu")
+        saved = model.provenance.get("classifier")
+        if saved:
+            classifier, classes = cls(**saved["parameters"]), np.array(saved["classes"], dtype=saved["dtype"])
+            # A default may have changed since, and a refit should train the same method.
+            if changed := _parameters_of_run(model).get("method_args"):
+                classifier.method_args = changed | dict(classifier.method_args or {})
+        else:
+            classifier, classes = cls(**_parameters_of_run(model)), np.unique(model.labels)
+        device = device or ("cpu" if classifier._device() == "cpu" else "auto")
+        return classifier._adopt(model.to(device_named(device)), classes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = tags.input_tags.string = True
+        return tags
+
+    def _adopt(self, model: Method, classes: np.ndarray) -> Self:
+        self.model_, self.classes_ = model, classes
+        self.__dict__.pop("feature_names_in_", None)
+        if model.uses_pairs and len(model.columns) == 2:
+            self.feature_names_in_ = np.array([model.columns["text"], model.columns["pair"]], dtype=object)
+        return self
+
+    def _device(self) -> str:
+        """Where `trainer_args` put the training."""
+        options = self.trainer_args or {}
+        kind, devices = str(options.get("accelerator", "auto")), options.get("devices")
+        if kind in ("cpu", "mps"):
+            return kind
+        return f"cuda:{devices[0]}" if isinstance(devices, list) and torch.cuda.is_available() else "auto"
+
+    def _check_column_names(self, X: Any) -> None:
+        given, fitted = _column_names(X), list(getattr(self, "feature_names_in_", []))
+        if given and fitted and given != fitted:
+            require(
+                not set(given) & set(fitted),
+                f"The feature names should match those that were passed during fit, in the same order: {fitted}, "
+                f"not {given}. Pass X[{fitted}].",
+            )
+            log.warning(f"The columns {given} are taken for {fitted}, in that order.")
+
+    def _new_method(self, classes: np.ndarray) -> Method:
+        method = self.method if isinstance(self.method, type) else registry.METHODS.find(self.method)
+        arguments = {name: getattr(self, name) for name in _METHOD_PARAMETERS}
+        arguments = {k: v for k, v in arguments.items() if v is not None or k in ("class_weight", "patience")}
+        if isinstance(self.class_weight, Mapping):  # so that the key 1 finds the label 1.0
+            names = {label: str(label) for label in classes}
+            arguments["class_weight"] = {names.get(label, label): w for label, w in self.class_weight.items()}
+        accepted = registry.defaults_of(method)
+        for name in self.method_args or {}:
+            require(
+                name in accepted,
+                f"{method.__name__} has no argument {name!r}.{did_you_mean(name, accepted)} Change method_args.",
+            )
+        arguments = {name: value for name, value in arguments.items() if name in accepted}
+        return method(**plain({**arguments, **(self.method_args or {})}))
+
+
+def _column_names(table: Any) -> list[str]:
+    names = list(getattr(table, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+class _Examples(DataModule):
+    def __init__(self, examples: list[Example], val_fraction: float, batch_size: int) -> None:
+        super().__init__(int(batch_size))
+        self.examples, self.val_fraction = examples, val_fraction
+        self.val_is_from_train = True
+
+    def build_splits(self, seed: int) -> dict[str, list[Example]]:
+        train, val = hold_out(self.examples, self.val_fraction, seed)
+        return {"train": train, "val": val}
+
+
+def _parameters_of_run(model: Method) -> dict[str, Any]:
+    """What would train the run's method again, so that `clone` of a loaded run makes sense."""
+    defaults, config = registry.defaults_of(type(model)), model.provenance.get("config", {})
+    changed = {name: value for name, value in model.hparams.items() if defaults.get(name, value) != value}
+    parameters = {
+        "method": registry.METHODS.name_of(type(model)),
+        "seed": model.provenance.get("seed"),
+        "max_epochs": config.get("trainer", {}).get("max_epochs"),
+        "batch_size": config.get("data", {}).get("init_args", {}).get("batch_size"),
+        "method_args": {name: value for name, value in changed.items() if name not in _METHOD_PARAMETERS}
+        or None,
+    }
+    known = {name: value for name, value in parameters.items() if value is not None}
+    return known | {name: value for name, value in changed.items() if name in _METHOD_PARAMETERS}

@@ -1,0 +1,46 @@
+"""Writing a model that runs without this package."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.files import atomic_folder, check_output_folder, remove
+from ctl_lightning.core.run_folder import find_checkpoint
+
+ONNX_MODEL = "model.onnx"
+INT8_MODEL = "model.int8.onnx"
+# Files of an earlier export that this one may not replace, and that would then describe another model.
+_OPTIONAL_FILES = (INT8_MODEL, "model.onnx.data", "model.safetensors", "weights.safetensors")
+
+
+def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrite: bool = False) -> None:
+    checkpoint_file = find_checkpoint(ckpt_path)
+    check_output_folder(output, overwrite)
+    missing = [name for name in ("onnx", "onnxruntime", "onnxscript") if find_spec(name) is None]
+    require(
+        not missing,
+        f"export needs {', '.join(missing)}. Install ctl-lightning with its extra `export` or `all`.",
+    )
+
+    from ctl_lightning.export.card import write_card
+    from ctl_lightning.export.onnx_model import write_int8, write_onnx
+    from ctl_lightning.export.weights import write_tokenizer, write_weights
+    from ctl_lightning.runs.load import open_checkpoint
+    from ctl_lightning.training.method import Method
+
+    model = Method.from_checkpoint(open_checkpoint(ckpt_path))
+    if "phi_source" in model.hparams and not model.batch_independent:
+        log.warning("The export draws Phi from the bank, so that an answer does not depend on its batch.")
+        model.hparams["phi_source"] = "bank"
+    with atomic_folder(output) as scratch:
+        write_tokenizer(model, scratch)
+        has_pipeline = write_weights(model, scratch)
+        log.info("Tracing the ONNX graph.")
+        write_onnx(model, scratch / ONNX_MODEL)
+        if quantize:
+            write_int8(scratch / ONNX_MODEL, scratch / INT8_MODEL)
+        write_card(model, checkpoint_file, scratch, has_pipeline, quantize)
+        stale = [name for name in _OPTIONAL_FILES if not (scratch / name).exists()]
+    for name in stale:
+        remove(output / name)

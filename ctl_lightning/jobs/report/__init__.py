@@ -1,5 +1,0 @@
-"""Tables and figures from a benchmark folder. Nothing here imports torch."""
-
-from ctl_lightning.jobs.report.job import write_report
-
-__all__ = ["write_report"]

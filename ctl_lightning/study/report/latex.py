@@ -1,0 +1,99 @@
+"""report.tex: a document that compiles as it is, whose booktabs tables can be copied into a paper."""
+
+import re
+import unicodedata
+
+from ctl_lightning.core.console import printable
+from ctl_lightning.study.report.document import Document, Table, Value
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs,graphicx,iftex}
+\ifPDFTeX
+\usepackage[T1]{fontenc}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
+%s\fi
+\setlength{\parindent}{0pt}
+\begin{document}
+\raggedright"""
+_SPECIAL = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    # After `\\`, a bracket or a star would be read as its argument.
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    "\N{PLUS-MINUS SIGN}": r"$\pm$",
+    "\N{DAGGER}": r"$^\dagger$",
+    **{
+        unicodedata.lookup(f"GREEK {case} LETTER {name.replace('ambda', 'amda')}"): f"$\\{name}$"
+        for case, names in (
+            ("CAPITAL", "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"),
+            ("SMALL", "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho"),
+            ("SMALL", "sigma tau upsilon phi chi psi omega"),
+        )
+        for name in names.split()
+    },
+}
+
+
+def as_latex(document: Document) -> str:
+    facts = [rf"\item[{name}] {_escape(fact)}" for name, fact in document.facts.items()]
+    blocks = [
+        rf"\section*{{{_escape(document.title)}}}",
+        _escape(document.status),
+        "\n".join([r"\begin{description}", *facts, r"\end{description}"]),
+    ]
+    for index, section in enumerate(document.sections):
+        # A new page sets the tables that wait, so they stay under their heading.
+        blocks += [r"\clearpage"] * (index > 0)
+        blocks += [rf"\subsection*{{{_escape(section.title)}}}", *map(_escape, section.notes)]
+        blocks += map(_table, section.tables)
+    body = "\n\n".join(blocks)
+    return f"{_PREAMBLE % _stand_ins(body)}\n\n{body}\n\n\\end{{document}}\n"
+
+
+def _table(table: Table) -> str:
+    rows = [[_value(value, column >= table.left) for column, value in enumerate(row)] for row in table.rows]
+    header, *body = (" & ".join(row) + r" \\" for row in ([*map(_escape, table.header)], *rows))
+    return "\n".join(
+        [
+            r"\begin{table}[!ht]",
+            r"\centering\small",
+            rf"\caption{{{_escape(table.caption)}}}\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{('l' * table.left).ljust(len(table.header), 'r')}}}",
+            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _value(value: Value, is_number: bool) -> str:
+    text, detail = _escape(value.text), _escape(value.detail)
+    if is_number:
+        text, detail = (re.sub("[+-]", r"$\g<0>$", part) for part in (text, detail))
+    if value.is_bold:
+        text = rf"\textbf{{{text}}}"
+    return rf"{text} {{\scriptsize {detail}}}" if detail else text
+
+
+def _escape(text: str) -> str:
+    escaped = "".join(_SPECIAL.get(char, char) for char in unicodedata.normalize("NFC", printable(text)))
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # pairs would be set as a dash or a quotation mark
+
+
+def _stand_ins(body: str) -> str:
+    """pdfLaTeX stops at a character that it does not know. These print its number instead."""
+    return "".join(
+        rf"\ifcsname u8:\detokenize{{{char}}}\endcsname\else"
+        rf"\DeclareUnicodeCharacter{{{ord(char):04X}}}{{{{[U+{ord(char):04X}]}}}}\fi" + "\n"
+        for char in sorted(set(body))
+        if not char.isascii()
+    )

@@ -1,0 +1,168 @@
+"""The verdict rules on hand-made scores, and the page that they fill."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from benchmarks.results.__main__ import main
+from benchmarks.results.page import DATA, PAGE, render
+from benchmarks.results.sections import NATURAL
+from benchmarks.results.verdicts import overall, variance_ratio, verdict
+from ctl_lightning.study.benchmark.suite import read_suite
+from ctl_lightning.study.report.intervals import Interval
+
+UNTOLD = "cannot be told at this size"
+
+
+def write_scores(folder, points):
+    """`points` maps (data, method, split) to the scores of seeds 1, 2 and so on."""
+    folder.mkdir(parents=True)
+    with (folder / "scores.csv").open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["data", "method", "split", "seed", "f1", "epoch", "backbone", "hardware"])
+        for key, values in points.items():
+            for seed, value in enumerate(values, 1):
+                writer.writerow([*key, seed, value / 100, seed, "an/encoder", "an abacus"])
+
+
+def page_of(tmp_path, suite, points):
+    write_scores(tmp_path / suite, points)
+    return render(tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "published", "expected"),
+    [
+        (1, 9, 7, "holds"),
+        (8, 9, 7, "holds"),
+        (1, 3, 7, "holds: smaller than published"),
+        (-3, -1, 7, "fails: reversed"),
+        (-3, -1, None, "fails: reversed"),
+        (-1, 3, 7, "fails: published effect ruled out"),
+        (-1, 9, 7, UNTOLD),
+        (-1, 3, None, UNTOLD),
+        (0, 0, None, UNTOLD),
+        (None, None, 7, UNTOLD),
+    ],
+)
+def test_the_rule(low, high, published, expected):
+    assert verdict(Interval(1.0, low, high, 5), published) == expected
+
+
+def test_a_claim_is_as_weak_as_its_weakest_part():
+    assert overall(["holds", "holds: smaller than published"]) == "holds"
+    assert overall(["holds", UNTOLD]) == UNTOLD
+    assert overall(["holds", UNTOLD, "missing"]) == "missing"
+    assert overall(["holds", "missing", "fails: reversed"]) == "fails"
+
+
+def test_the_variance_ratio_ends_where_pitmans_test_turns():
+    a, b = np.array([50, 58, 41, 47, 62.0]), np.array([51, 53, 49, 52, 52.5])
+    ratio, low, high, n = variance_ratio(dict(enumerate(a)), dict(enumerate(b)))
+    assert (ratio, n) == (approx(a.var() / b.var()), 5)
+    for bound in (low, high):  # equal variances leave a sum and a difference uncorrelated
+        assert stats.pearsonr(a + bound**0.5 * b, a - bound**0.5 * b).pvalue == approx(0.05)
+    assert low < ratio < high
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [([1], [2]), ([1, 2], [1, 3]), ([1, 2, 3], [2, 2, 2]), ([2] * 3, [2] * 3)]
+)
+def test_a_variance_ratio_without_enough_spread_cannot_be_told(a, b):
+    assert verdict(variance_ratio(dict(enumerate(a)), dict(enumerate(b))), no_effect=1) == UNTOLD
+
+
+def test_each_claim_is_judged_from_the_scores(tmp_path):
+    sft, steps = np.array([10, 30, 20, 50, 40]), np.arange(-2, 3)  # the steps give a margin of 1.96
+    points = {(data, "SFT"): sft for data in ("yelp", "amazon", "source", "amazon 80%", "amazon 140%")} | {
+        ("yelp", "CTL"): sft + 10 + steps,
+        ("amazon", "CTL"): sft + 1 + steps,
+        ("source", "CTL"): sft[:1] + 3,
+        ("amazon 80%", "CTL"): sft + 2 + steps,
+        ("amazon 140%", "CTL"): sft + 8,
+        ("yelp", "CTLPhi"): 20 + steps,
+        ("amazon", "CTL K=1"): 40 + 1.1 * steps,
+        ("amazon", "CTL K=20"): 40 + steps[[1, 4, 2, 0, 3]],
+    }
+    page = page_of(tmp_path, "paper-small", {(*key, "ood_10"): values for key, values in points.items()})
+    for line in (
+        "| **CTL beats SFT under shift** |  |  | **fails** |",
+        "| yelp: CTL - SFT | +9.2 | +10.0 [+8.0, +12.0] | holds |",
+        "| amazon: CTL - SFT | +7.1 | +1.0 [-1.0, +3.0] | fails: published effect ruled out |",
+        f"| source: CTL - SFT | +11.4 | +3.0 (1 of 5 seeds) | {UNTOLD} |",
+        "| CTL - SFT, mean of the three tasks | +3.3 (1 of 5 seeds) |",  # (8 - 1 + 3) / 3
+        "| source: CTL - SWA | +1.8 | missing | missing |",
+        "| yelp: chance (50) - CTLPhi | +30.9 | +30.0 [+28.0, +32.0] | holds |",
+        "gain at 140% |  | -6.0 [-8.0, -4.0] | fails: reversed |",
+        f"| **A larger K lowers the variance** |  |  | **{UNTOLD}** |",
+        "at K = 20 |  | 1.21 [",
+        "| missing (*60.2*) | 30.0 ± 15.8 (*49.2*) |",
+        "`an/encoder`, up to 4 epochs, seeds 1, 2, 3, 4, 5, on an abacus.",
+        "--output runs/robust` has no results here.",
+    ):
+        assert line in page
+
+
+@pytest.mark.parametrize(
+    ("gain", "sentence"),
+    [(5, "**Better than SFT: JTT. Worse: DFR."), (0, "**No method is shown to beat SFT. Worse: DFR.")],
+)
+def test_the_page_says_what_helps_on_natural_shifts(tmp_path, gain, sentence):
+    points = {}
+    for data, _, split in NATURAL.values():
+        points[data, "SFT", split] = [60, 70, 80]
+        points[data, "JTT", split] = [59 + gain, 70 + gain, 81 + gain]
+        points[data, "DFR", split] = [49, 60, 71]
+    page = page_of(tmp_path, "natural", points)
+    assert f"{sentence} Results are missing for 7 of the 9.**" in page
+    assert f"Of the 12 single intervals, {6 if gain else 0} lie above zero" in page
+
+
+def test_a_choice_is_compared_with_sft_and_with_ctl(tmp_path):
+    points = {"SFT": [20, 30, 40], "CTL": [10, 20, 30], "CTL clipped": [19, 30, 41]}
+    page = page_of(tmp_path, "ctl-choices", {("amazon", m, "ood_10"): f1 for m, f1 in points.items()})
+    short = "(3 of 5 seeds)"
+    assert f"| 2.0 | missing | 30.0 ± 11.0 {short} | +0.0 [-2.5, +2.5] {short} | +10.0 [+7.5, +12.5]" in page
+    assert "No row is shown to beat SFT. Worse: CTL." in page
+    assert "Better than plain CTL: CTL clipped." in page
+
+
+def test_collecting_copies_a_whole_report_or_nothing(tmp_path, capsys):
+    folder, data, page = tmp_path / "run", tmp_path / "data", tmp_path / "docs" / "results.md"
+    write_scores(folder, {("yelp", "ceiling", "ood_10"): [80, 81, 82]})
+    (folder / "summary.csv").write_text("data\n")
+    words = ["--data", str(data), "--page", str(page), "collect", str(folder)]
+    shipped = read_suite("robust").given
+    for config, message in (
+        (shipped | {"trainer": {}}, "as it is shipped"),
+        (shipped, "ctl-lightning report"),
+    ):
+        (folder / "suite.json").write_text(json.dumps({"format": 1, "name": "robust", "config": config}))
+        with pytest.raises(SystemExit, match="2"):
+            main(words)
+        assert message in capsys.readouterr().err and not data.exists()
+    (folder / "figures").mkdir()
+    (folder / "figures" / "shift-source.svg").write_text("<svg/>")
+    main(words)
+    assert (page.parent / "images" / "robust.svg").read_text() == "<svg/>"
+    assert "(images/robust.svg)" in page.read_text("utf-8")
+    assert "| ceiling | missing | 81.0 ± 1.0 |" in page.read_text("utf-8")
+
+
+def test_the_page_gives_the_precision_of_the_latest_collection(tmp_path):
+    folder, page = tmp_path / "run", tmp_path / "results.md"
+    write_scores(folder, {("imdb", "SFT", "revised"): [80]})
+    (folder / "summary.csv").write_text("data\n")
+    for precision, ending in (("bf16-mixed", " --precision bf16-mixed`"), (None, "`")):
+        config = read_suite("natural", precision=precision).given
+        (folder / "suite.json").write_text(json.dumps({"format": 1, "name": "natural", "config": config}))
+        main(["--data", str(tmp_path / "data"), "--page", str(page), "collect", str(folder)])
+        assert f"--output runs/natural{ending}" in page.read_text("utf-8")
+
+
+def test_the_committed_page_is_what_the_committed_scores_give():
+    assert PAGE.read_text("utf-8") == render(DATA, PAGE.parent), "Run python -m benchmarks.results"
