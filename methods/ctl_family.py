@@ -120,10 +120,10 @@ class CTLFamily(Method):
         scores = super().validation_scores()
         if self.hparams["selection"] != "val_total_loss":
             return scores
-        assert self._data is not None
+        assert self.attached_data is not None
         r0, r1 = self.training_state["val_r0"], self._vectors(self.val_set)
         generator, total = torch.Generator().manual_seed(self.seed), 0.0
-        for rows in torch.randperm(len(r1), generator=generator).split(self._data.batch_size):
+        for rows in torch.randperm(len(r1), generator=generator).split(self.attached_data.batch_size):
             batch = self.val_set.batch(rows).to(self.device)
             r = r1[batch.index]
             terms = self._eq_2_and_3(r, r0[batch.index], r, batch.label).values()

@@ -52,7 +52,7 @@ class DFR(ShortcutAware):
             )
 
     def on_validation_epoch_start(self) -> None:
-        if self._is_fitting:
+        if self.is_in_fit:
             self._refit_head()
         super().on_validation_epoch_start()
 

@@ -29,7 +29,7 @@ class SFT0(SFT):
     def loss(self, batch: Batch) -> Tensor:
         return self.cross_entropy(self.head(self.training_state["train_vectors"][batch.index]), batch.label)
 
-    def _validation_logits(self, batch: Batch) -> Tensor:
-        if self._is_fitting and type(self).forward is SFT.forward:
+    def validation_logits(self, batch: Batch) -> Tensor:
+        if self.is_in_fit and type(self).forward is SFT.forward:
             return self.head(self.training_state["val_vectors"][batch.index])
         return self(batch.inputs)

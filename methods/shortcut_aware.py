@@ -103,7 +103,7 @@ class ShortcutAware(SFT):
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
-        if self._is_restored:
+        if self.is_resumed_fit:
             self._adopt_groups()
 
     def validation_scores(self) -> dict[str, float]:
@@ -119,10 +119,10 @@ class ShortcutAware(SFT):
         return read_shortcut_argument(self.hparams["shortcuts"])
 
     def _takes_groups(self, train: Split) -> bool:
-        assert self._data is not None
+        assert self.attached_data is not None
         wanted, has_groups = self.hparams["use_groups"], bool((train.groups >= 0).any())
         if wanted == "auto":
-            return has_groups and (self.works_on_groups or not self._data.groups_are_planted)
+            return has_groups and (self.works_on_groups or not self.attached_data.groups_are_planted)
         if wanted and not has_groups:
             raise UserError(
                 "use_groups is true, but the data has no groups. Name them with --data.group_column."
@@ -143,13 +143,13 @@ class ShortcutAware(SFT):
         return outcome
 
     def _plan(self, policy: Policy, train: Split, val: Split) -> Plan:
-        assert self._data is not None
+        assert self.attached_data is not None
         rows = (*train.examples, *val.examples)
         examples = tuple(
             Example(e.text, e.label, e.pair, e.group if policy.use_groups else None) for e in rows
         )
         # The whole training file is audited, as `audit` would, so that the two agree.
-        audited = len(examples) if self._data.val_is_from_train else len(train)
+        audited = len(examples) if self.attached_data.val_is_from_train else len(train)
         survey = None
         if policy.listed is None:
             log.info(f"Auditing {audited:,} texts for shortcuts.")

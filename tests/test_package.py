@@ -1,5 +1,6 @@
 """The package as a new user gets it."""
 
+import ast
 import os
 import re
 import shlex
@@ -93,3 +94,20 @@ def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
 def test_the_public_names(module, names):
     assert sorted(module.__all__) == names.split()
     assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_no_class_uses_a_private_member_that_another_module_defines():
+    """Ruff's SLF rule covers every other object, but not `self`."""
+    foreign = {}
+    for folder in ("ctl_lightning", "methods", "datamodules"):
+        for path in (REPOSITORY / folder).rglob("*.py"):
+            source = path.read_text("utf-8")
+            used = set(re.findall(r"\b(?:self|cls|super\(\))\.(_[a-z]\w*)", source))
+            own = re.findall(r"def (_\w+)|^    (_\w+)(?::| =)", source, re.M)
+            stored = (
+                n for n in ast.walk(ast.parse(source)) if isinstance(getattr(n, "ctx", None), ast.Store)
+            )
+            defined = {"".join(names) for names in own} | {getattr(node, "attr", "") for node in stored}
+            foreign |= dict.fromkeys(used - defined, path.name)
+    # Those of NamedTuple, argparse and Lightning.
+    assert foreign.keys() <= {"_replace", "_option_string_actions", "_trainer"}, foreign

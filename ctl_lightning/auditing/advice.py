@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from ctl_lightning.auditing.result import Origin
+from ctl_lightning.auditing.outcome import Origin
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.auditing.job import Options, run_audit
-from ctl_lightning.auditing.result import Audit, Origin
+from ctl_lightning.auditing.outcome import Origin
+from ctl_lightning.auditing.result import Audit
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ctl_lightning.auditing.result import Audit, Origin
+from ctl_lightning.auditing.outcome import Origin, Outcome
+from ctl_lightning.auditing.result import Audit
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
@@ -76,20 +77,11 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
         for test in invariances:
             if not test.swap.texts:
                 log.warning(f"No text holds any of {test.words}, so that invariance was not tested.")
-    return Audit(
-        findings,
-        plan.erased,
-        plan.suggested,
-        plan,
-        examples,
-        survey,
-        find_repeats(examples),
-        encoder.backbone,
-        origin,
-        predict is not None,
-        tests,
-        invariances,
+    repeats, has_model = find_repeats(examples), predict is not None
+    outcome = Outcome(
+        findings, plan, examples, survey, repeats, encoder.backbone, origin, has_model, tests, invariances
     )
+    return Audit(findings, plan.erased, plan.suggested, outcome)
 
 
 def _stressed(

@@ -10,7 +10,7 @@ import jinja2
 
 from ctl_lightning.auditing import plot
 from ctl_lightning.auditing.advice import training_command
-from ctl_lightning.auditing.result import Audit
+from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
@@ -31,45 +31,45 @@ class Excerpt:
     runs: Runs
 
 
-def report_html(audit: Audit, folder: Path) -> str:
-    survey, features = audit._survey, audit.features
+def report_html(audit: Outcome, folder: Path) -> str:
+    survey, features = audit.survey, audit.findings
     return _render(
         "report.html.jinja",
         audit,
-        source=audit._origin.file and Path(audit._origin.file).name,
+        source=audit.origin.file and Path(audit.origin.file).name,
         cards=CARDS,
-        unsure=audit._summary.worth_a_look[:UNSURE_CARDS],
-        plan=audit._plan,
+        unsure=audit.worth_a_look[:UNSURE_CARDS],
+        plan=audit.plan,
         strongest=features[:TABLE_ROWS],
         weaker=features[TABLE_ROWS:],
-        excerpts=lambda finding: _excerpts(audit._examples, finding),
+        excerpts=lambda finding: _excerpts(audit.examples, finding),
         difference=_difference,
         panels=plot.panels(survey, features),
         plot=plot,
         priors=dict(zip(survey.labels, survey.significance.prior, strict=True)),
         survey=survey,
-        tests=audit._tests,
-        invariances=audit._invariances,
-        repeats=audit._repeats,
-        backbone=audit._backbone,
-        command=training_command(audit._origin, folder, audit._backbone),
+        tests=audit.tests,
+        invariances=audit.invariances,
+        repeats=audit.repeats,
+        backbone=audit.backbone,
+        command=training_command(audit.origin, folder, audit.backbone),
     )
 
 
-def notebook_html(audit: Audit) -> str:
+def notebook_html(audit: Outcome) -> str:
     return _render(
         "notebook.html.jinja",
         audit,
-        rows=audit._summary.highlights(NOTEBOOK_ROWS),
-        invariances=audit._invariances,
+        rows=audit.highlights(NOTEBOOK_ROWS),
+        invariances=audit.invariances,
     )
 
 
-def _render(template: str, audit: Audit, **context: Any) -> str:
+def _render(template: str, audit: Outcome, **context: Any) -> str:
     common = {
-        "summary": audit._summary,
-        "has_model": audit._has_model,
-        "has_pairs": any(example.pair for example in audit._examples),
+        "summary": audit,
+        "has_model": audit.has_model,
+        "has_pairs": any(example.pair for example in audit.examples),
     }
     return _environment().get_template(template).render(**common, **context)
 

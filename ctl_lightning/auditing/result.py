@@ -1,35 +1,24 @@
 """What an audit returns, and the files that it writes."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ctl_lightning.auditing.summary import Summary
+from ctl_lightning.auditing.outcome import Outcome
+from ctl_lightning.auditing.report import notebook_html, report_html
 from ctl_lightning.core.console import format_table, printable
-from ctl_lightning.core.examples import Example
 from ctl_lightning.core.files import atomic_folder, check_output_folder
 from ctl_lightning.shortcuts.confounders import PROPERTIES
 from ctl_lightning.shortcuts.features.informativeness import ALPHA
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import shortcuts_text
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, erase
-from ctl_lightning.shortcuts.plan import Plan
-from ctl_lightning.shortcuts.repeats import Repeats
-from ctl_lightning.shortcuts.search import Survey
-from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Trial
+from ctl_lightning.shortcuts.stress import Trial
 
 FORMAT = 2
 ERASED = "erased.jsonl"
 TABLE_ROWS = 15
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where the examples came from. `columns` are the flags that read the file the same way again."""
-
-    file: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,25 +34,18 @@ class Audit:
     features: list[Finding]
     shortcuts: list[str]
     suggestions: list[str]
-    _plan: Plan
-    _examples: list[Example]
-    _survey: Survey
-    _repeats: Repeats
-    _backbone: str
-    _origin: Origin
-    _has_model: bool
-    _tests: dict[Finding, FeatureTest]
-    _invariances: list[InvarianceTest]
+    _outcome: Outcome
 
     def failures(self, max_reliance: float) -> list[str]:
         """A sentence for each shortcut or invariance that changes more than this share of predictions."""
         shares = [
             (f"the shortcut {finding.feature!r}", test.reliance)
-            for finding, test in self._tests.items()
+            for finding, test in self._outcome.tests.items()
             if finding.verdict == "shortcut"
         ]
         shares += [
-            (f"the invariance {', '.join(test.words)!r}", test.swap.share) for test in self._invariances
+            (f"the invariance {', '.join(test.words)!r}", test.swap.share)
+            for test in self._outcome.invariances
         ]
         return [
             f"Editing {what} changes {share:.1%} of predictions, over the limit of {max_reliance:.1%}."
@@ -73,14 +55,12 @@ class Audit:
 
     def save(self, folder: str | Path, *, overwrite: bool = False, write_erased: bool = False) -> None:
         """Write `audit.html`, `audit.json` and `shortcuts.txt`; on request, `erased.jsonl` too."""
-        from ctl_lightning.auditing.report import report_html
-
         folder = Path(folder)
         check_output_folder(folder, overwrite)
-        lines = [each.line for each in self._plan.adjusted]
+        lines = [each.line for each in self._outcome.plan.adjusted]
         adjusted, has_hidden_group = [line for line in lines if line in PROPERTIES], HIDDEN_GROUP in lines
         files = {
-            "audit.html": report_html(self, folder),
+            "audit.html": report_html(self._outcome, folder),
             "audit.json": json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n",
             "shortcuts.txt": shortcuts_text([*self.shortcuts, *adjusted], self.suggestions, has_hidden_group),
         }
@@ -92,30 +72,30 @@ class Audit:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `audit.json`."""
-        significance = self._survey.significance
+        significance = self._outcome.survey.significance
         content = {
             "format": FORMAT,
-            "rows": len(self._examples),
-            "priors": dict(zip(self._survey.labels, significance.prior.tolist(), strict=True)),
-            "backbone": self._backbone,
+            "rows": len(self._outcome.examples),
+            "priors": dict(zip(self._outcome.survey.labels, significance.prior.tolist(), strict=True)),
+            "backbone": self._outcome.backbone,
             "alpha": ALPHA,
             "features_tested": significance.features,
             "critical_z": significance.critical_z,
-            "repeated_rows": self._repeats.extra_rows,
-            "conflicting_texts": self._repeats.conflicts,
-            "warnings": [*self._survey.warnings, *self._plan.warnings],
-            "plan": self._plan.record() | {"suggested": self.suggestions},
+            "repeated_rows": self._outcome.repeats.extra_rows,
+            "conflicting_texts": self._outcome.repeats.conflicts,
+            "warnings": [*self._outcome.survey.warnings, *self._outcome.plan.warnings],
+            "plan": self._outcome.plan.record() | {"suggested": self.suggestions},
             "features": [self._feature_dict(finding) for finding in self.features],
         }
-        if self._invariances:
+        if self._outcome.invariances:
             content["invariances"] = [
                 {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
-                for test in self._invariances
+                for test in self._outcome.invariances
             ]
         return content
 
     def __repr__(self) -> str:
-        shown = self._summary.highlights(TABLE_ROWS)
+        shown = self._outcome.highlights(TABLE_ROWS)
         header = [
             "feature",
             "verdict",
@@ -123,7 +103,7 @@ class Audit:
             "texts",
             "share",
             "z",
-            *["reliance"] * self._has_model,
+            *["reliance"] * self._outcome.has_model,
             "action",
         ]
         rows = [
@@ -134,36 +114,30 @@ class Audit:
                 f"{f.count:,}",
             ]
             + [f"{f.share:.0%}", f"{f.z:.1f}"]
-            + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._has_model
+            + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._outcome.has_model
             + ["suggested" if f.is_suggested else f.action]
             for f in shown
         ]
         parts = [
-            "\n".join(map(printable, self._summary.sentences())),
+            "\n".join(map(printable, self._outcome.sentences())),
             *[format_table(header, rows, left=3)] * bool(rows),
         ]
-        if self._invariances:
+        if self._outcome.invariances:
             swaps = [
                 [_clipped(", ".join(t.words)), t.swap.texts, _percent(t.swap), _percent(t.control)]
-                for t in self._invariances
+                for t in self._outcome.invariances
             ]
             parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
         return "\n\n".join(parts)
 
     def _repr_html_(self) -> str:
-        from ctl_lightning.auditing.report import notebook_html
-
-        return notebook_html(self)
-
-    @property
-    def _summary(self) -> Summary:
-        return Summary(len(self._examples), self.features, self._plan, self._tests, self._invariances)
+        return notebook_html(self._outcome)
 
     def _feature_dict(self, finding: Finding) -> dict[str, Any]:
         names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
         names += ["action", "rule", "doubt"]
-        content = {name: finding[name] for name in names + ["reliance"] * self._has_model}
-        if test := self._tests.get(finding):
+        content = {name: finding[name] for name in names + ["reliance"] * self._outcome.has_model}
+        if test := self._outcome.tests.get(finding):
             content["stress"] = {
                 name: _trial_dict(value) if isinstance(value, Trial) else value
                 for name, value in vars(test).items()
@@ -171,10 +145,10 @@ class Audit:
         return content
 
     def _erased_lines(self) -> str:
-        texts = erase((example.text for example in self._examples), self._plan.erasures)
-        pairs = erase((example.pair or "" for example in self._examples), self._plan.erasures)
+        texts = erase((example.text for example in self._outcome.examples), self._outcome.plan.erasures)
+        pairs = erase((example.pair or "" for example in self._outcome.examples), self._outcome.plan.erasures)
         lines = []
-        for example, text, pair in zip(self._examples, texts, pairs, strict=True):
+        for example, text, pair in zip(self._outcome.examples, texts, pairs, strict=True):
             row = {
                 "text": text,
                 "text_pair": example.pair and pair,

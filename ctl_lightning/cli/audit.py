@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> None:
     check_output_folder(given.output, given.overwrite)
 
     from ctl_lightning.auditing.job import Options, run_audit
-    from ctl_lightning.auditing.result import Origin
+    from ctl_lightning.auditing.outcome import Origin
     from ctl_lightning.tables import read_examples
 
     names = ("backbone", "shortcuts", "invariances", "stress_features", "stress_texts", "seed", "device")

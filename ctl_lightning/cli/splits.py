@@ -22,10 +22,12 @@ def run(words: Sequence[str]) -> None:
         require(arguments.value("output"), "No folder was chosen. Add --output, such as --output splits.")
         check_output_folder(output, arguments.has_flag("overwrite"))
 
-    from ctl_lightning.runs.lightning_cli import parse_datamodule
+    from ctl_lightning.runs.lightning_cli import Command
 
-    data, seed = parse_datamodule(arguments, "splits", "Write a datamodule's splits, one <split>.jsonl each.")
-    data.load(seed)
+    arguments.drop_from_configs("model", "trainer")
+    command = Command("splits", arguments)
+    data = command.datamodule
+    data.load(command.seed)
     for name in data.splits:
         require(Path(name).name == name, f"The split {name!r} cannot name a file. Rename it without slashes.")
     with atomic_folder(output) as scratch:

@@ -5,7 +5,7 @@ first. So options may come in any order, and a class that was switched away from
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from ctl_lightning.core.errors import did_you_mean, require
 REGISTRIES = {"model": registry.METHODS, "data": registry.DATAMODULES}
 _HELP = ("-h", "--help", "--print_config", "--model.help", "--data.help")
 _SPEC_KEYS = ("class_path", "init_args", "dict_kwargs")
-_READ_EARLY = ("ckpt_path", "output")
+#: The options of a command itself that take a value. They are read before the rest.
+VALUED = ("ckpt_path", "output")
 
 Layer = dict[str, Any]
 
@@ -77,7 +78,9 @@ class Arguments:
         readers: dict[str, Callable[[str], Any]] = {}
         for role in REGISTRIES:
             if found := self._settle(role):
-                self._check_options(role, found)
+                check_options(
+                    found, (key for key in self.options_given(role) if key not in ("help", *_SPEC_KEYS))
+                )
                 words.append(f"--{role}={registry.class_path(found)}")
                 for name, read in getattr(found, "list_readers", {}).items():
                     readers |= dict.fromkeys((f"--{role}.{name}", f"--{role}.init_args.{name}"), read)
@@ -116,14 +119,14 @@ class Arguments:
                 section.pop("init_args", None)
         return final
 
-    def _check_options(self, role: str, found: type) -> None:
-        accepted = registry.defaults_of(found)
-        for key in self.options_given(role):
-            require(
-                key in accepted or key in ("help", *_SPEC_KEYS),
-                f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} "
-                f"It takes {', '.join(accepted)}.",
-            )
+
+def check_options(found: type, names: Iterable[str]) -> None:
+    accepted = registry.defaults_of(found)
+    for key in names:
+        require(
+            key in accepted,
+            f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} It takes {', '.join(accepted)}.",
+        )
 
 
 def _items(words: Sequence[str]) -> Iterator[Layer | str]:
@@ -131,12 +134,12 @@ def _items(words: Sequence[str]) -> Iterator[Layer | str]:
     for word in remaining:
         option, has_value, value = word.partition("=")
         key = option.removeprefix("--").removesuffix(".class_path") if option.startswith("--") else None
-        if option != "-c" and key not in ("config", *REGISTRIES, *_READ_EARLY):
+        if option != "-c" and key not in ("config", *REGISTRIES, *VALUED):
             yield word
             continue
         value = value if has_value else next(remaining, "")
         require(value and not value.startswith("--"), f"{option} needs a value. Give one after it.")
-        if key in _READ_EARLY:
+        if key in VALUED:
             yield {key: value}
         elif key in REGISTRIES:
             yield {key: _section(key, value, Path())}

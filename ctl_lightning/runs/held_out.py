@@ -20,7 +20,7 @@ def keep_unseen(model: Method, data: DataModule, scored: list[str]) -> None:
         log.warning("This data's train and val splits are not the ones that the model was trained on.")
     for name in scored:
         is_cut = name in data.cut_from_train
-        if not model.seen:
+        if not model.text_hashes:
             require(
                 not (is_cut and is_changed),
                 f"The data has changed since training, so its split {name!r} may hold training texts, and this "
@@ -33,7 +33,7 @@ def keep_unseen(model: Method, data: DataModule, scored: list[str]) -> None:
 
 
 def _warn_of_seen(model: Method, data: DataModule, name: str) -> None:
-    if count := sum(is_among(data.splits[name], model.seen["train"])):
+    if count := sum(is_among(data.splits[name], model.text_hashes["train"])):
         log.warning(
             f"The model was trained on {counted(count, 'text')} of {name!r}, which flatters its scores."
         )
@@ -41,7 +41,9 @@ def _warn_of_seen(model: Method, data: DataModule, name: str) -> None:
 
 def _leave_out_seen(model: Method, data: DataModule, name: str) -> None:
     examples = data.splits[name]
-    is_seen = is_among(examples, *([model.seen["train"]] if name == "val" else model.seen.values()))
+    is_seen = is_among(
+        examples, *([model.text_hashes["train"]] if name == "val" else model.text_hashes.values())
+    )
     data.splits[name] = [example for example, seen in zip(examples, is_seen, strict=True) if not seen]
     require(
         data.splits[name],

@@ -4,12 +4,11 @@ import os
 from typing import Any
 
 import yaml
-from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from ctl_lightning.core.configs import LARGEST_SEED
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.runs.arguments import REGISTRIES, Arguments
+from ctl_lightning.runs.arguments import REGISTRIES, VALUED, Arguments
 from ctl_lightning.runs.parse_errors import parsing
 from ctl_lightning.runs.stored_config import portable
 from ctl_lightning.runs.trainer import DEFAULTS, running
@@ -21,11 +20,26 @@ _DESCRIPTIONS = {
     "fit": "Train a method, and write a run folder.",
     "validate": "Score a run on its validation split.",
     "test": "Score a run on every test split, and write results.json.",
+    "splits": "Write a datamodule's splits, one <split>.jsonl each.",
+}
+_SCORED = {"ckpt_path": "A run folder, or a .ckpt file."}
+_OPTIONS = {
+    "fit": {
+        "output": "The run folder to write.",
+        "overwrite": "Replace the run in --output.",
+        "resume": "Start the run, continue it, or do nothing if it is finished.",
+        "ckpt_path": "A run folder to continue in place.",
+    },
+    "validate": _SCORED,
+    "test": _SCORED | {"output": "Where to write the results, if not in the run."},
+    "splits": {"output": "The folder to write.", "overwrite": "Write into a folder that is not empty."},
 }
 
 
 class Command(LightningCLI):
-    """One parsed subcommand, with its method, datamodule and trainer options made but not yet run.
+    """One parsed command, with its method, datamodule and trainer options made but not yet run.
+
+    `splits` has only the datamodule and the seed.
 
     Attributes:
         seed: The seed.
@@ -51,76 +65,34 @@ class Command(LightningCLI):
                 auto_configure_optimizers=False,
                 load_from_checkpoint_support=False,
                 parser_kwargs={
-                    "prog": "ctl-lightning",
+                    "prog": f"ctl-lightning {verb}",
+                    "description": _DESCRIPTIONS[verb],
                     "exit_on_error": False,
-                    verb: {"description": _DESCRIPTIONS[verb], "exit_on_error": False},
                 },
-                args=[verb, *arguments.resolved()],
+                args=arguments.resolved(),
+                run=False,
             )
 
-    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
-        """Only the chosen one, since each takes a while to build; and none of the Trainer method's arguments."""
-        return {self.verb: set(getattr(Trainer, self.verb).__code__.co_varnames)}
-
-    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        if self.verb == "fit":
-            parser.add_argument("--output", type=str | None, help="The run folder to write.")
-            parser.add_argument("--overwrite", action="store_true", help="Replace the run in --output.")
-            parser.add_argument(
-                "--resume",
-                action="store_true",
-                help="Start the run, continue it, or do nothing if it is finished.",
-            )
-            parser.add_argument("--ckpt_path", type=str | None, help="A run folder to continue in place.")
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        if self.verb == "splits":
+            parser.add_subclass_arguments(DataModule, "data")
         else:
-            parser.add_argument("--ckpt_path", type=str | None, help="A run folder, or a .ckpt file.")
-        if self.verb == "test":
-            parser.add_argument(
-                "--output", type=str | None, help="Where to write the results, if not in the run."
-            )
+            super().add_core_arguments_to_parser(parser)
+        for name, meaning in _OPTIONS[self.verb].items():
+            kind: dict[str, Any] = {"type": str | None} if name in VALUED else {"action": "store_true"}
+            parser.add_argument(f"--{name}", help=meaning, **kind)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        with parsing(self._parser(self.verb), args, self.verb):
-            super().parse_arguments(parser, args)
+        with parsing(parser, args, self.verb):
+            self.config = parser.parse_args(args)
+        self.seed = self.config.seed_everything = _checked_seed(self.config.seed_everything)
 
     def instantiate_classes(self) -> None:
-        parser, config = self._parser(self.verb), self.config[self.verb]
-        self.stored = portable(yaml.safe_load(parser.dump(config, skip_unset=False)))
-        made = instantiate(parser, config)
-        self.model, self.datamodule, self.trainer_options = made.model, made.data, dict(vars(made.trainer))
-
-    def _set_seed(self) -> None:
-        config = self.config[self.verb]
-        self.seed = config.seed_everything = _checked_seed(config.seed_everything)
-        super()._set_seed()
-
-    def _parse_ckpt_path(self) -> None:
-        """Lightning would let the checkpoint override the command line. Here it is the first layer instead."""
-
-    def _run_subcommand(self, subcommand: str) -> None:
-        """The verb's own module runs it."""
-
-
-def parse_datamodule(arguments: Arguments, verb: str, description: str) -> tuple[DataModule, int]:
-    """Only the datamodule and the seed, from the same options and configs that `fit` takes."""
-    parser = LightningArgumentParser(
-        prog=f"ctl-lightning {verb}", description=description, exit_on_error=False
-    )
-    parser.add_argument(
-        "-c", "--config", action="config", help="A YAML file, or the name of a shipped config."
-    )
-    parser.add_argument("--output", type=str | None, help="The folder to write.")
-    parser.add_argument("--overwrite", action="store_true", help="Write into a folder that is not empty.")
-    parser.add_argument(
-        "--seed_everything", type=bool | int, default=DEFAULT_SEED, help="Picks the training set."
-    )
-    parser.add_subclass_arguments(DataModule, "data")
-    arguments.drop_from_configs("model", "trainer")
-    REGISTRIES["data"].load_all()
-    words = arguments.resolved()
-    with parsing(parser, words, verb):
-        config = parser.parse_args(words)
-    return instantiate(parser, config).data, _checked_seed(config.seed_everything)
+        self.stored = portable(yaml.safe_load(self.parser.dump(self.config, skip_unset=False)))
+        made = instantiate(self.parser, self.config)
+        self.datamodule = made.data
+        if self.verb != "splits":
+            self.model, self.trainer_options = made.model, dict(vars(made.trainer))
 
 
 def _checked_seed(seed: bool | int) -> int:

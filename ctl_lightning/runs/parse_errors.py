@@ -20,7 +20,7 @@ _TYPE_NAMES = {
 def parsing(parser: ArgumentParser, words: list[str], verb: str) -> Iterator[None]:
     """Also refuses unknown options up front, since the parser would take some for abbreviations."""
     see_help = f"See `ctl-lightning {verb} --help`."
-    options = {option for action in parser._actions for option in action.option_strings}
+    options = {option for action in parser._actions for option in action.option_strings}  # noqa: SLF001
     classes = tuple(f"{option}." for option in options - {"--trainer"})
     for name in (word.partition("=")[0] for word in words if word.startswith("--")):
         if name not in options and not name.startswith(classes):

@@ -11,9 +11,7 @@ import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
 
-from ctl_lightning.core import registry
-from ctl_lightning.core.errors import did_you_mean, require
-from ctl_lightning.runs.arguments import REGISTRIES
+from ctl_lightning.runs.arguments import REGISTRIES, check_options
 from ctl_lightning.runs.lightning_cli import instantiate
 from ctl_lightning.runs.parse_errors import parsing
 from ctl_lightning.runs.stored_config import portable
@@ -23,13 +21,7 @@ from ctl_lightning.runs.trainer import DEFAULTS, running
 def complete_class(role: str, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """`model` or `data` as a run stores it: checked, with every default, and with absolute paths."""
     found = REGISTRIES[role].find(name)
-    accepted = registry.defaults_of(found)
-    for key in arguments:
-        require(
-            key in accepted,
-            f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} "
-            f"It takes {', '.join(accepted)}.",
-        )
+    check_options(found, arguments)
     section = {"class_path": name, "init_args": _completed(role, found, arguments)}
     return dict(portable({role: section})[role])
 

@@ -21,7 +21,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.runs.progress import Progress
+from ctl_lightning.runs.progress import Bars, TimeEstimate
 from ctl_lightning.training.checkpoint import AtomicCheckpointIO
 
 DEFAULTS = {"max_epochs": 10, "num_sanity_val_steps": 0, "enable_model_summary": False}
@@ -34,7 +34,7 @@ def make_trainer(
     settings: dict[str, Any] = {**DEFAULTS, **options}
     callbacks = [*_listed(settings.get("callbacks")), *callbacks]
     if settings.get("enable_progress_bar") is not False and not _holds(callbacks, ProgressBar):
-        callbacks.append(Progress())
+        callbacks += [Bars(), TimeEstimate()]
     plugins = _listed(settings.get("plugins"))
     strategy = settings.get("strategy", "auto")
     if not (_holds(plugins, CheckpointIO) or getattr(strategy, "_checkpoint_io", None)):
@@ -54,17 +54,21 @@ def make_trainer(
         trainer = Trainer(**settings)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
-    if isinstance(trainer.strategy, DDPStrategy):
-        # A method may leave parameters out of a step, and each process keeps its own buffers.
-        trainer.strategy._ddp_kwargs.setdefault("find_unused_parameters", True)
-        trainer.strategy._ddp_kwargs.setdefault("broadcast_buffers", False)
-    # Spawned processes keep their results to themselves, and sharded weights are never whole in one process.
-    is_plain_ddp = type(trainer.strategy) is DDPStrategy and trainer.strategy._start_method == "popen"
+    is_plain_ddp = type(trainer.strategy) is DDPStrategy and _adapt_ddp(trainer.strategy)
     require(
         is_plain_ddp or isinstance(trainer.strategy, SingleDeviceStrategy),
         f"The strategy {strategy} is not supported. For several devices, give --trainer.strategy ddp.",
     )
     return trainer
+
+
+def _adapt_ddp(strategy: DDPStrategy) -> bool:
+    """Whether it can serve: spawned processes keep their results to themselves."""
+    # A method may leave parameters out of a step, and each process keeps its own buffers.
+    # Lightning has no public way to add these to a strategy that the user made.
+    for name, value in {"find_unused_parameters": True, "broadcast_buffers": False}.items():
+        strategy._ddp_kwargs.setdefault(name, value)  # noqa: SLF001
+    return strategy._start_method == "popen"  # noqa: SLF001
 
 
 def check_limits(trainer: Trainer) -> Trainer:
@@ -98,9 +102,7 @@ def running() -> Iterator[None]:
                 warnings.filterwarnings(
                     "ignore", category=category, module=r"(lightning|torch|jsonargparse)\b"
                 )
-            warnings.filterwarnings(
-                "ignore", message=".*(args parameter is intended|No seed found|LeafSpec).*"
-            )
+            warnings.filterwarnings("ignore", message=".*(No seed found|LeafSpec).*")
             yield
     except SIGTERMException:  # Lightning would exit 0
         log.error("Stopped by SIGTERM. `fit --resume` continues from the last finished epoch.")

@@ -16,7 +16,6 @@ from ctl_lightning.core.examples import Example
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
 from ctl_lightning.training.batch import Split, Tokens
 from ctl_lightning.training.checkpoint import KEY, read_checkpoint
-from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.encoder import Encoder, evaluating
 from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer, loading
 from ctl_lightning.training.tokenizer import Tokenizer
@@ -94,7 +93,7 @@ class BackboneMixin(LightningModule):
             self.tokenizer.count_unread(texts, pairs, tokens, self.max_length, unread)
         return tokens
 
-    def _load_backbone(self, data: DataModule) -> dict[str, Tensor]:
+    def load_backbone(self, train: Sequence[Example], default_max_length: int | None) -> dict[str, Tensor]:
         """Returns the hashes of the texts that the backbone has seen, if it is a run."""
         backbone, seen = self.hparams["backbone"], {}
         run = RunFolder(backbone)
@@ -102,12 +101,8 @@ class BackboneMixin(LightningModule):
             seen = self._load_run(backbone)
         else:
             self._load_pretrained(backbone)
-        self.labels, self.columns = data.labels, dict(data.columns)
-        train = data.split("train")
         self.uses_pairs = any(example.pair is not None for example in train)
-        self._set_max_length(
-            self.hparams["max_length"] or data.default_max_length or self._covering_length(train)
-        )
+        self._set_max_length(self.hparams["max_length"] or default_max_length or self._covering_length(train))
         return seen
 
     def _load_pretrained(self, backbone: str) -> None:
@@ -142,7 +137,7 @@ class BackboneMixin(LightningModule):
             log.warning(f"{backbone} erases shortcuts, and this model does so only if its own method does.")
         return dict(checkpoint[KEY].get("seen", {}))
 
-    def _backbone_state(self) -> dict[str, Any]:
+    def backbone_state(self) -> dict[str, Any]:
         return {
             "encoder_config": self.encoder.model.config.to_json_string(use_diff=False),
             "use_pooler": self.encoder.use_pooler,
@@ -153,7 +148,7 @@ class BackboneMixin(LightningModule):
             "columns": self.columns,
         }
 
-    def _restore_backbone(self, state: dict[str, Any]) -> None:
+    def restore_backbone(self, state: dict[str, Any]) -> None:
         self.encoder = Encoder(blank_encoder(state["encoder_config"]), state["use_pooler"]).train()
         self.tokenizer = Tokenizer(**state["tokenizer"])
         self.labels, self.uses_pairs, self.columns = state["labels"], state["uses_pairs"], state["columns"]

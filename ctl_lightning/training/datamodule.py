@@ -1,17 +1,12 @@
-"""The base of every datamodule: raw examples in, loaders out."""
+"""The base of every datamodule: named splits of raw examples."""
 
 import os
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import Any, ClassVar
 
-import numpy as np
-from lightning import LightningDataModule, Trainer
+from lightning import LightningDataModule
 
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import Example, fingerprint, sorted_labels
-from ctl_lightning.training.loaders import ScoringLoader, TrainLoader
-
-if TYPE_CHECKING:
-    from ctl_lightning.training.method import Method
 
 FIT_SPLITS = ("train", "val")
 
@@ -97,32 +92,20 @@ class DataModule(LightningDataModule):
         if not self.splits:
             self.load(int(os.environ.get("PL_GLOBAL_SEED", 0)))
 
-    def train_dataloader(self) -> TrainLoader:
-        trainer, method = self._attached()
-        return TrainLoader(method.train_set, method.epoch_rows, self.batch_size, self.seed, trainer)
+    def train_dataloader(self) -> Any:
+        return self._hand_over("train")
 
-    def val_dataloader(self) -> ScoringLoader:
-        trainer, method = self._attached()
-        is_fitting = trainer.state.fn == "fit"
-        split = method.val_set if is_fitting else method.tokenize(self.split("val"), self.group_names)
-        return ScoringLoader(split, {"val": np.arange(len(split))}, self.batch_size, trainer)
+    def val_dataloader(self) -> Any:
+        return self._hand_over("val")
 
-    def test_dataloader(self) -> ScoringLoader:
-        """One loader for all test splits, so that an example which several share is predicted once."""
-        trainer, method = self._attached()
-        rows: dict[tuple[str, Example], int] = {}
-        parts = {}
-        for name in self.scored_splits():
-            scope = "" if method.batch_independent else name
-            parts[name] = np.array(
-                [rows.setdefault((scope, example), len(rows)) for example in self.split(name)]
-            )
-        split = method.tokenize([example for _, example in rows], self.group_names)
-        return ScoringLoader(split, parts, self.batch_size, trainer)
+    def test_dataloader(self) -> Any:
+        return self._hand_over("test")
 
-    def _attached(self) -> tuple[Trainer, "Method"]:
+    def _hand_over(self, stage: str) -> Any:
+        """Lightning asks the datamodule for batches, but only the method has a tokenizer."""
         assert self.trainer is not None, "Loaders come from the method's tokenizer: pass both to a Trainer."
-        return self.trainer, cast("Method", self.trainer.lightning_module)
+        method: Any = self.trainer.lightning_module
+        return method.batches_of(self, stage)
 
 
 def _some(labels: list[str]) -> str:

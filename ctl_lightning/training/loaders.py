@@ -1,11 +1,12 @@
 """The order in which batches come. Each loader shards itself, so Lightning adds no sampler to it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from lightning import Trainer
 
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example
 from ctl_lightning.training.batch import Batch, Split
 
 
@@ -74,3 +75,17 @@ class ScoringLoader:
 
     def __iter__(self) -> Iterator[Batch]:
         return (self.split.batch(rows) for rows in self._batches)
+
+
+def distinct_rows(
+    splits: Mapping[str, Sequence[Example]], may_share: bool
+) -> tuple[list[Example], dict[str, np.ndarray]]:
+    """The examples to predict, and each split's rows among them. What several splits share is predicted once."""
+    rows: dict[tuple[str, Example], int] = {}
+    parts = {
+        name: np.array(
+            [rows.setdefault(("" if may_share else name, example), len(rows)) for example in examples]
+        )
+        for name, examples in splits.items()
+    }
+    return [example for _, example in rows], parts

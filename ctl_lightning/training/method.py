@@ -1,25 +1,32 @@
-"""The base of every method: its arguments, its hooks, and the training loop's side of it."""
+"""The base of every method: its arguments, its hooks, and its side of Lightning's loops."""
 
+import json
 import math
 import random
-from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ctl_lightning.core import registry
 from ctl_lightning.core.console import progress
-from ctl_lightning.core.errors import did_you_mean, require
-from ctl_lightning.training import losses
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.training import losses, persistence
+from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Inputs, Split
+from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint
+from ctl_lightning.training.class_weights import class_weights
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.distributed import gather
-from ctl_lightning.training.encoder import evaluating
-from ctl_lightning.training.loaders import ScoringLoader
-from ctl_lightning.training.persistence import PersistenceMixin
+from ctl_lightning.training.encoder import evaluating, set_modes
+from ctl_lightning.training.loaders import ScoringLoader, TrainLoader, distinct_rows
+from ctl_lightning.training.scoring import score_parts
 from ctl_lightning.training.seen import hashes_of
+from ctl_lightning.training.tokenizer import Tokenizer
 
 Selection = Literal[
     "val_loss",
@@ -31,9 +38,10 @@ Selection = Literal[
     "val_total_loss",
     "last",
 ]
+_LOGGED = ("loss", "f1", "accuracy", "worst_group_accuracy", "group_balanced_accuracy")
 
 
-class Method(PersistenceMixin):
+class Method(BackboneMixin):
     """A text classifier on a pretrained encoder. A subclass implements `build` and `forward`.
 
     Args:
@@ -56,6 +64,8 @@ class Method(PersistenceMixin):
 
     #: The arguments that may name local files; a run stores them as absolute paths.
     path_arguments: ClassVar[tuple[str, ...]] = ("backbone",)
+    #: The arguments that may change when a trained model is loaded.
+    test_time_arguments: ClassVar[tuple[str, ...]] = ("max_length",)
 
     train_set: Split
     val_set: Split
@@ -86,12 +96,27 @@ class Method(PersistenceMixin):
         self.save_hyperparameters(logger=False)
         self.hparams["backbone"] = str(backbone)
         self.seed = 0
-        self._data: DataModule | None = None
+        self.attached_data: DataModule | None = None
+        #: Tensors that training needs and prediction does not. They move to the device and survive a resume.
+        self.training_state: dict[str, Tensor] = {}
+        #: How the model came about: its config, seed, data fingerprint and selection.
+        self.provenance: dict[str, Any] = {}
+        #: Of the texts of `train` and `val`. Checkpoints of format 1 have none.
+        self.text_hashes: dict[str, Tensor] = {}
+        #: The last validation's or test's scores by split, and the predictions behind them.
+        self.scores: dict[str, dict[str, Any]] = {}
+        self.log_probabilities: dict[str, Tensor] = {}
+        self.is_resumed_fit = self._is_built = False
+        self._predicted: list[tuple[Tensor, Tensor]] = []
         self._trained_weights: dict[str, Tensor] = {}
         self._term_sums: dict[str, Tensor] = {}
         self._steps_summed = 0
 
-    # The hooks that a method overrides, with `build` and `prediction_weights`.
+    # The hooks that a method overrides.
+
+    def build(self) -> None:
+        """Create the layers beyond the encoder. `hidden_size` and `num_classes` are known by now."""
+        raise NotImplementedError
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Logits, `[batch, classes]`. Validation, `test`, `predict` and `export` all come through here."""
@@ -108,6 +133,18 @@ class Method(PersistenceMixin):
         """One epoch's training rows, in order: as many as `train_set` has, drawn with `rng` alone."""
         return rng.permutation(len(self.train_set))
 
+    def validation_logits(self, batch: Batch) -> Tensor:
+        """`forward`, unless a method has a quicker way to the same logits."""
+        return self(batch.inputs)
+
+    def validation_scores(self) -> dict[str, float]:
+        """A method's own scores after each validation of a fit. `selection: val_<name>` picks by one."""
+        return {}
+
+    def prediction_weights(self) -> dict[str, Tensor]:
+        """Entries of `state_dict` that validation and checkpoints use in place of those being trained."""
+        return {}
+
     @property
     def selectable(self) -> bool:
         """Whether the weights that were just validated may become `best.ckpt`."""
@@ -122,6 +159,10 @@ class Method(PersistenceMixin):
 
     gather = staticmethod(gather)
 
+    @property
+    def is_in_fit(self) -> bool:
+        return self._trainer is not None and self.trainer.state.fn == "fit" and not self.trainer.state.stopped
+
     def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
         """The mean cross-entropy, with the class weights."""
         return losses.cross_entropy(logits, labels, self.class_weights)
@@ -131,8 +172,10 @@ class Method(PersistenceMixin):
 
         The devices share the work, so every process must make the call.
         """
-        assert self._data is not None
-        loader = ScoringLoader(split, {"all": np.arange(len(split))}, self._data.batch_size, self.trainer)
+        assert self.attached_data is not None
+        loader = ScoringLoader(
+            split, {"all": np.arange(len(split))}, self.attached_data.batch_size, self.trainer
+        )
         rows, values = [], []
         with evaluating(self), torch.no_grad(), self.trainer.precision_plugin.forward_context():
             for batch in progress(loader, desc="Encoding", unit="batch"):
@@ -161,17 +204,18 @@ class Method(PersistenceMixin):
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_lr)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    # Lightning's hooks. An override must call `super()`.
+    # From a datamodule's examples to batches.
 
     def attach(self, data: DataModule) -> None:
         """Load the backbone and build the layers, unless a checkpoint did; then tokenise the data."""
         self.seed = data.seed
         if not self._is_built:
-            self.seen = self._load_backbone(data)
+            self.labels, self.columns = data.labels, dict(data.columns)
+            self.text_hashes = self.load_backbone(data.split("train"), data.default_max_length)
             self._reseed("build")
             self._build()
         data.check_labels(self.labels)
-        self._data = data
+        self.attached_data = data
         with self.counting_unread() as unread:
             self.train_set, self.val_set = (
                 self.tokenize(data.split(name), data.group_names) for name in FIT_SPLITS
@@ -179,9 +223,22 @@ class Method(PersistenceMixin):
         unread.warn_of_unknown()
         for name in FIT_SPLITS:
             hashes = hashes_of(data.split(name))
-            self.seen[name] = torch.cat([self.seen.get(name, hashes), hashes]).unique()
-        self.class_weights = self._class_weights()
+            self.text_hashes[name] = torch.cat([self.text_hashes.get(name, hashes), hashes]).unique()
+        self.class_weights = class_weights(self.hparams["class_weight"], self.labels, data.split("train"))
         self.provenance |= {"seed": data.seed, "train_fingerprint": data.fingerprint(*FIT_SPLITS)}
+
+    def batches_of(self, data: DataModule, stage: str) -> TrainLoader | ScoringLoader:
+        if stage == "train":
+            return TrainLoader(self.train_set, self.epoch_rows, data.batch_size, data.seed, self.trainer)
+        if stage == "val":
+            is_tokenized = self.trainer.state.fn == "fit"
+            split = self.val_set if is_tokenized else self.tokenize(data.split("val"), data.group_names)
+            return ScoringLoader(split, {"val": np.arange(len(split))}, data.batch_size, self.trainer)
+        tests = {name: data.split(name) for name in data.scored_splits()}
+        examples, parts = distinct_rows(tests, may_share=self.batch_independent)
+        return ScoringLoader(self.tokenize(examples, data.group_names), parts, data.batch_size, self.trainer)
+
+    # Lightning's hooks. An override must call `super()`.
 
     def setup(self, stage: str) -> None:
         data = getattr(self.trainer, "datamodule", None)
@@ -189,17 +246,18 @@ class Method(PersistenceMixin):
             isinstance(data, DataModule), "A method needs one of ctl-lightning's datamodules, or a subclass."
         )
         assert data is not None
-        if (stage == "fit" or not self._is_built) and self._data is not data:
+        if (stage == "fit" or not self._is_built) and self.attached_data is not data:
             self.attach(data)
 
     def configure_optimizers(self) -> Any:
         return self.optimizer_for(self.parameters())
 
     def on_fit_start(self) -> None:
-        self._enter_training_mode()
+        # Dropout goes on, except in the frozen parts that `build` put in eval mode.
+        set_modes([(module, name not in self._always_in_eval) for name, module in self.named_modules()])
         if self.class_weights is not None:
             self.class_weights = self.class_weights.to(self.device)
-        if not self._is_restored:
+        if not self.is_resumed_fit:
             self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)
         for name, tensor in self.training_state.items():
@@ -224,19 +282,112 @@ class Method(PersistenceMixin):
         return loss if share == 1 else loss * share
 
     def on_validation_epoch_start(self) -> None:
-        if self._is_fitting:
-            self._trained_weights = self._swap_weights(self.prediction_weights())
+        if self.is_in_fit:
+            self._trained_weights = persistence.swap_weights(self, self.prediction_weights())
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._collect(batch, self.validation_logits(batch))
 
     def on_validation_epoch_end(self) -> None:
-        super().on_validation_epoch_end()
-        self._swap_weights(self._trained_weights)
+        self._score(self.trainer.val_dataloaders)
+        if self.trainer.state.fn == "fit" and (own := self.validation_scores()):
+            self.scores["val"] |= own
+            self.log_dict({f"val_{key}": value for key, value in own.items()})
+        persistence.swap_weights(self, self._trained_weights)
         for name, total in self._term_sums.items():
             self.log(f"train_{name}", total / self._steps_summed, sync_dist=True)
         self._trained_weights, self._term_sums, self._steps_summed = {}, {}, 0
 
+    def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._collect(batch, self(batch.inputs))
+
+    def on_test_epoch_end(self) -> None:
+        self._score(self.trainer.test_dataloaders)
+
     def on_fit_end(self) -> None:
-        self._swap_weights(self.prediction_weights())
-        self._is_restored = False
+        persistence.swap_weights(self, self.prediction_weights())
+        self.is_resumed_fit = False
+
+    # Checkpoints. `state_dict` always holds the weights that predict; a resumable one holds the trained ones too.
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["hyper_parameters"] = plain(dict(self.hparams))
+        ours = checkpoint[KEY] = {
+            "format": FORMAT,
+            "versions": installed_versions(),
+            "method": registry.METHODS.name_of(type(self)),
+            "class_path": registry.class_path(type(self)),
+            "backbone": self.backbone_state(),
+            "provenance": plain(self.provenance),
+            "seen": self.text_hashes,
+        }
+        replacements = self.prediction_weights() if self.is_in_fit else {}
+        if "optimizer_states" in checkpoint:
+            ours["training_state"] = self.training_state
+            ours["trained_weights"] = {name: checkpoint["state_dict"][name] for name in replacements}
+        checkpoint["state_dict"].update(replacements)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        ours = checkpoint[KEY]
+        if not self._is_built:
+            self.restore_backbone(ours["backbone"])
+            self._build()
+        else:  # training may have changed it
+            self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])
+        self.provenance = {**ours["provenance"], **self.provenance}
+        self.text_hashes = self.text_hashes or ours.get("seen", {})
+        persistence.adopt_buffers(self, checkpoint["state_dict"], self.device)
+        if self.is_in_fit and "training_state" in ours:
+            checkpoint["state_dict"].update(ours["trained_weights"])
+            self.training_state = dict(ours["training_state"])
+            self.is_resumed_fit = True
+
+    def checkpoint(self) -> dict[str, Any]:
+        """A checkpoint that predicts, and holds nothing for resuming."""
+        checkpoint = {
+            "state_dict": self.state_dict(),
+            "pytorch-lightning_version": installed_versions()["lightning"],
+        }
+        self.on_save_checkpoint(checkpoint)
+        return checkpoint
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: dict[str, Any], **overrides: Any) -> Self:
+        """The model in a loaded checkpoint, as its own class and in eval mode."""
+        return persistence.restored(checkpoint, Method, cls, overrides)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **kwargs: Any) -> Self:  # type: ignore[override]
+        """As Lightning's, but it returns the checkpoint's own class and never unpickles code."""
+        kwargs.pop("weights_only", None)
+        return cls.from_checkpoint(read_checkpoint(Path(checkpoint_path)), **kwargs).to(map_location or "cpu")
+
+    def description(self) -> dict[str, Any]:
+        """Which model this is, as results.json records it."""
+        return {
+            "method": registry.METHODS.name_of(type(self)),
+            "backbone": self.hparams["backbone"],
+            "arguments": json.loads(json.dumps(plain({**self.hparams, "max_length": self.max_length}))),
+            "labels": self.labels,
+            **{key: self.provenance.get(key) for key in ("seed", "selection", "train_fingerprint")},
+        }
+
+    def _build(self) -> None:
+        persistence.check_storable(dict(self.hparams))
+        self.build()
+        self._is_built = True
+        self._always_in_eval = {name for name, module in self.named_modules() if not module.training}
+
+    def _collect(self, batch: Batch, logits: Tensor) -> Tensor:
+        self._predicted.append((batch.index, logits.detach().float()))
+        return logits
+
+    def _score(self, loader: Any) -> None:
+        assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
+        self.scores, self.log_probabilities = score_parts(loader, self._predicted, self.labels)
+        self._predicted = []
+        for name, scores in self.scores.items():
+            self.log_dict({f"{name}_{key}": scores[key] for key in _LOGGED})
 
     def _reseed(self, occasion: str) -> None:
         """Each epoch starts from a seed of its own, so a resumed run draws what an unbroken one would."""
@@ -244,28 +395,3 @@ class Method(PersistenceMixin):
         random.seed(seed)
         np.random.seed(seed)
         torch.manual_seed(seed)
-
-    def _class_weights(self) -> Tensor | None:
-        """Scaled to average 1 over the training set, so that they leave the loss's size alone."""
-        wanted = self.hparams["class_weight"]
-        if wanted is None:
-            return None
-        found = Counter(example.label for example in self.train_set.examples)
-        counts = torch.tensor([float(found[label]) for label in self.labels])
-        if wanted == "balanced":
-            weights = 1 / counts.clamp(min=1)
-        else:
-            require(
-                isinstance(wanted, Mapping),
-                f"class_weight must be balanced, a mapping or null; not {wanted!r}.",
-            )
-            named = {str(label): weight for label, weight in wanted.items()}
-            for label, weight in named.items():
-                require(
-                    label in self.labels,
-                    f"class_weight names {label!r}, which is not a label.{did_you_mean(label, self.labels)} "
-                    f"The labels are {', '.join(self.labels[:20])}.",
-                )
-                require(0 < weight < math.inf, f"class_weight must be above 0, but {label!r} has {weight}.")
-            weights = torch.tensor([float(named.get(label, 1.0)) for label in self.labels])
-        return weights * counts.sum() / (weights * counts).sum()

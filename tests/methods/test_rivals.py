@@ -16,10 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import SMALL_ARGUMENTS
 
-from ctl_lightning import UserError
+from ctl_lightning import Example, UserError
 from ctl_lightning.core.console import notes
 from ctl_lightning.methods import DFR, JTT, MMD, SFT, GroupDRO, Method, PoE
-from ctl_lightning.methods.dfr import _balanced
 from ctl_lightning.methods.mmd import squared_mmd
 
 
@@ -124,32 +123,26 @@ def test_dfr_is_sfts_encoder_under_an_l1_regression_on_the_validation_split(back
     np.testing.assert_allclose(logits if classes > 2 else logits[:, 1] - logits[:, 0], expected, atol=0.05)
 
 
-@pytest.mark.parametrize(
-    ("sizes", "totals"), [([200, 15, 40], [15, 15, 15]), ([80, 9, 90, 1], [80, 72, 80, 8]), ([3, 1], [3, 1])]
-)
-def test_dfr_balances_cells_and_a_small_one_still_counts(sizes, totals):
-    cells = np.repeat(range(len(sizes)), sizes)
-    rows, weights = _balanced(cells, np.random.default_rng(0))
-    assert len(set(rows)) == len(rows)
-    assert np.bincount(cells[rows], weights) == approx(totals)
+def refitted(backbone, cells, **arguments):
+    """DFR's answers for "pizza" and "sushi", when those are all that it sees, in so many texts of each label."""
+    texts = [
+        Example(word, str(label), group=word) for (word, label), size in cells.items() for _ in range(size)
+    ]
+    model = fit(
+        DFR(backbone=backbone, lr=1e-9, class_weight=None, **arguments), Given(texts, texts), max_epochs=1
+    )
+    return Method.from_checkpoint(model).predict_proba(["pizza", "sushi"])[:, 1]
+
+
+@pytest.mark.parametrize(("rare", "expected"), [(15, 0.5), (5, 2 / 3)])
+def test_dfr_weighs_cells_alike_and_one_of_under_ten_by_its_size(backbone, rare, expected):
+    cells = {("pizza", 1): 90, ("pizza", 0): rare, ("sushi", 0): 60, ("sushi", 1): 20}
+    assert refitted(backbone, cells, c=1e4, refits=1) == approx([expected, 0.5], abs=0.02)
 
 
 def test_dfr_does_not_choose_a_constant_head_when_a_tiny_cell_is_always_wrong(backbone):
-    cells, labels = np.repeat([0, 1, 2], [100, 100, 2]), np.repeat([0, 1, 0], [100, 100, 2])
-    features = np.where(cells == 0, -1.0, 1.0)[:, None] + np.random.default_rng(0).normal(size=(202, 1))
-    features[-2:] = 2
-    model = prepared(DFR(backbone=backbone), Given(examples(TIED)))
-    c = model._best_strength(features, labels, cells, np.random.default_rng(0))
-    assert c > 0.01  # which would zero the weight on the half that it is chosen with
-
-
-@pytest.mark.parametrize("smallest", [4, 10, 12, 19, 40])
-def test_dfr_chooses_its_penalty_on_about_half_the_weight_that_it_serves(backbone, smallest):
-    cells = np.repeat([0, 1, 2], [100, 100, smallest])
-    model, totals = prepared(DFR(backbone=backbone), Given(examples(TIED))), []
-    model._fit = lambda features, labels, weights, c: totals.append(weights.sum()) or np.zeros((2, 2))
-    model._best_strength(np.ones((len(cells), 1)), cells % 2, cells, np.random.default_rng(0))
-    assert totals[0] == approx(_balanced(cells, np.random.default_rng(0))[1].sum() / 2, rel=0.1)
+    pizza, sushi = refitted(backbone, {("pizza", 1): 100, ("sushi", 0): 100, ("pizza", 0): 2}, refits=1)
+    assert pizza > 0.6 > 0.4 > sushi
 
 
 def test_dfr_with_tiny_cells_and_a_class_that_validation_lacks(backbone, capsys):

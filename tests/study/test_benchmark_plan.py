@@ -165,12 +165,15 @@ def test_shards_split_the_fits(count):
 def test_workers_finish_a_seed_first_and_stay_on_their_splits():
     data = {"x": "GrammarShift", "y": {"class_path": "GrammarShift", "init_args": {"train_per_class": 50}}}
     schedule = Schedule(fits_of(cells(methods={"a": "SFT", "b": "CTL"}, data=data, seeds=[9, 4]), [9, 4]))
-    held, taken = [None, None], []
+    held, taken, built = [None, None], [], 0
     for worker in (0, 1, 1, 0, 1, 1, 1, 0):
         (cell,) = schedule.take(held[worker], held)
+        built += held[worker] != cell.splits_key
         held[worker] = cell.splits_key
-        taken.append(f"{cell.seed}{cell.data}{cell.method}")
-    assert taken == ["9xa", "9ya", "9yb", "9xb", "4xa", "4xb", "4ya", "4yb"]
+        taken.append(cell)
+    assert len({cell.id for cell in taken}) == 8 and not schedule
+    assert [cell.seed for cell in taken] == [9] * 4 + [4] * 4
+    assert built <= 5, "four splits exist, and only a worker with nothing else to do builds one again"
 
 
 def test_workers_spread_over_the_visible_gpus(monkeypatch):

@@ -1,23 +1,21 @@
-"""The figures' common style, and their bytes. They are laid out by hand: a layout engine triples the time."""
+"""The figures' common style, and their bytes."""
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import matplotlib.style
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
-from matplotlib.textpath import text_to_path
 
 from ctl_lightning.core.console import printable
 
 FONT_SIZE = 8
 INK, SOFT, FAINT = "#1d2126", "#6b7280", "#e3e5e8"
-_LONGEST_LABEL, _LONGEST_TITLE = 36, 80
+_LONGEST_LABEL = 36
 # For the scripts that DejaVu Sans, which matplotlib brings, lacks.
 _FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Noto Sans Devanagari", "Noto Sans Thai"),
@@ -61,24 +59,6 @@ def label(name: str, longest: int = _LONGEST_LABEL) -> str:
     return name if len(name) <= longest else f"{name[:half]}\N{HORIZONTAL ELLIPSIS}{name[1 - half :]}"
 
 
-def widest(texts: Iterable[str]) -> float:
-    """In inches."""
-    return max((_width(line) for text in texts for line in text.split("\n")), default=0.0)
-
-
-def new_figure(width: float, height: float, title: str) -> Figure:
-    title = label(title, _LONGEST_TITLE)
-    figure = Figure(figsize=(max(width, 0.1 + 1.15 * widest([title])), height))
-    figure.text(0.05, height - 0.17, title, size=FONT_SIZE + 1, transform=figure.dpi_scale_trans)
-    return figure
-
-
-def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
-    """In inches."""
-    across, up = figure.get_size_inches()
-    return figure.add_axes((left / across, bottom / up, width / across, height / up))
-
-
 def as_bytes(figure: Figure, creator: str, extension: str) -> bytes:
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(extension, {})
     file = io.BytesIO()
@@ -91,11 +71,6 @@ def undrawable(text: str) -> str:
     fonts = [get_font(findfont(FontProperties(family=[name]))) for name in ("DejaVu Sans", *fallback_fonts())]
     lacking = (char for char in set(printable(text)) if not any(f.get_char_index(ord(char)) for f in fonts))
     return "".join(sorted(lacking))
-
-
-@cache
-def _width(line: str) -> float:
-    return text_to_path.get_text_width_height_descent(line, FontProperties(size=FONT_SIZE), False)[0] / 72
 
 
 @cache

@@ -1,14 +1,17 @@
-"""What matters most in an audit, in the order in which a reader should meet it."""
+"""All that an audit found, and the order in which a reader should meet it."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ctl_lightning.core.examples import Example
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.shortcuts.finding import Finding, quoted
 from ctl_lightning.shortcuts.plan import Plan
+from ctl_lightning.shortcuts.repeats import Repeats
+from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest
 
 NAMED = 5
@@ -17,10 +20,23 @@ _EXPLAINED = ("function word", "negation", "carried")
 
 
 @dataclass(frozen=True)
-class Summary:
-    texts: int
-    findings: Sequence[Finding]
+class Origin:
+    """Where the examples came from. `columns` are the flags that read the file the same way again."""
+
+    file: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: list[Finding]
     plan: Plan
+    examples: list[Example]
+    survey: Survey
+    repeats: Repeats
+    backbone: str
+    origin: Origin
+    has_model: bool
     tests: Mapping[Finding, FeatureTest]
     invariances: Sequence[InvarianceTest]
 
@@ -87,7 +103,7 @@ class Summary:
         return [f"Suggested, for you to decide: {_named(lines)}."] * bool(lines)
 
     def _on_counts(self) -> str:
-        texts = counted(self.texts, "text")
+        texts = counted(len(self.examples), "text")
         if not self.findings:
             return f"No feature of these {texts} predicts the label beyond chance."
         verdicts = [finding.verdict for finding in self.findings]
