@@ -1,9 +1,8 @@
-"""Convert the publishers' corpora into the files that the suites read. docs/suites.md says where to get them.
+"""Convert the publishers' corpora into the files that the studies read. docs/corpora.md says where to get them.
 
-    python -m benchmarks.corpora --output data --amazon fancyzhx/amazon_polarity --yelp fancyzhx/yelp_polarity \\
-        --cad counterfactually-augmented-data --snli snli_1.0 --cebab CEBaB-v1.1
+    python -m benchmarks.corpora --output data --amazon fancyzhx/amazon_polarity --cebab CEBaB-v1.1
 
-Give only those that your suite needs.
+Give only those that your study needs.
 """
 
 import argparse
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.core.files import atomic_folder
+from ctl_lightning.core.files import atomic_file
 from ctl_lightning.tables import read_examples
 
 Files = Iterator[tuple[str, list[dict[str, Any]]]]
@@ -24,12 +23,11 @@ Files = Iterator[tuple[str, list[dict[str, Any]]]]
 _SPLITS = ("train", "dev", "test")
 _NLI_KINDS = ("original", "revised_premise", "revised_hypothesis")
 # Enough for every suite, and quick to read in each cell.
-_REVIEWS = 60_000
+_REVIEWS, _PAIRS = 60_000, 20_000
 
 
 def reviews(name: str, source: str) -> Files:
-    examples = read_examples(source).examples
-    sample = random.Random(0).sample(examples, min(_REVIEWS, len(examples)))
+    sample = _some(read_examples(source).examples, _REVIEWS)
     yield name, [{"text": e.text.replace("\\n", " "), "label": e.label} for e in sample]
 
 
@@ -65,6 +63,45 @@ def cebab(folder: Path) -> Files:
         )
 
 
+def banking77(folder: Path) -> Files:
+    for split in ("train", "test"):
+        rows = _csv(folder / "banking_data" / f"{split}.csv")
+        yield f"real/banking77_{split}", [{"text": row["text"], "label": row["category"]} for row in rows]
+
+
+def davidson(folder: Path) -> Files:
+    """Hate and offensive language become one class."""
+    rows = _csv(folder / "data" / "labeled_data.csv")
+    yield from _split("davidson", {row["tweet"]: "ok" if row["class"] == "2" else "toxic" for row in rows})
+
+
+def stormfront(folder: Path) -> Files:
+    """Without the sentences that its annotators skipped, or could judge only beside others."""
+    labels = {"hate": "toxic", "noHate": "ok"}
+    rows = [row for row in _csv(folder / "annotations_metadata.csv") if row["label"] in labels]
+    texts = ("".join(_lines(folder / "all_files" / f"{row['file_id']}.txt")).strip() for row in rows)
+    yield from _split(
+        "stormfront", {text: labels[row["label"]] for text, row in zip(texts, rows, strict=True)}
+    )
+
+
+def mnli(folder: Path) -> Files:
+    for split, name in (("train", "train"), ("test", "dev_matched")):
+        rows = map(json.loads, _lines(folder / f"multinli_1.0_{name}.jsonl"))
+        yield f"real/mnli_{split}", _some([_pair(row) for row in rows if row["gold_label"] != "-"], _PAIRS)
+
+
+def _split(name: str, labels: dict[str, str]) -> Files:
+    """A fifth is held out of a corpus that has no test split."""
+    rows = _some([{"text": text, "label": label} for text, label in labels.items()], len(labels))
+    yield f"real/{name}_train", rows[len(rows) // 5 :]
+    yield f"real/{name}_test", rows[: len(rows) // 5]
+
+
+def _some(rows: list[Any], most: int) -> list[Any]:
+    return random.Random(0).sample(rows, min(most, len(rows)))
+
+
 def _pair(row: dict[str, str]) -> dict[str, Any]:
     return {"text": row["sentence1"], "text_pair": row["sentence2"], "label": row["gold_label"]}
 
@@ -74,7 +111,11 @@ def _key(premise: str) -> str:
 
 
 def _tsv(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(_lines(path), delimiter="\t"))
+    return _csv(path, "\t")
+
+
+def _csv(path: Path, separator: str = ",") -> list[dict[str, str]]:
+    return list(csv.DictReader(_lines(path), delimiter=separator))
 
 
 def _lines(path: Path) -> list[str]:
@@ -83,14 +124,18 @@ def _lines(path: Path) -> list[str]:
         return list(file)
 
 
+_ALONE = (cebab, banking77, davidson, stormfront, mnli)
+
+
 def _converted(options: argparse.Namespace) -> Files:
     require(options.cad or not options.snli, "--snli needs --cad, to mark the premises that the two share.")
     if options.cad:
         yield from counterfactuals(options.cad)
     if options.snli:
         yield from snli(options.snli, options.cad)
-    if options.cebab:
-        yield from cebab(options.cebab)
+    for convert in _ALONE:
+        if folder := getattr(options, convert.__name__):
+            yield from convert(folder)
     for site in ("amazon", "yelp"):
         if source := getattr(options, site):
             yield from reviews(site, source)
@@ -103,16 +148,15 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--output", type=Path, required=True)
     for site in ("amazon", "yelp"):
         parser.add_argument(f"--{site}", help="a Hub id or a file, labelled 0 (negative) and 1")
-    for corpus in ("cad", "snli", "cebab"):
+    for corpus in ("cad", "snli", *(convert.__name__ for convert in _ALONE)):
         parser.add_argument(f"--{corpus}", type=Path, help="the publisher's folder")
     options = parser.parse_args(words)
     try:
         files = dict(_converted(options))
-        require(files, "Nothing to convert. Give --amazon, --yelp, --cad, --snli or --cebab.")
-        with atomic_folder(options.output) as scratch:
-            for name, rows in files.items():
-                with gzip.open(scratch / f"{name}.jsonl.gz", "wt", encoding="utf-8") as file:
-                    file.writelines(json.dumps(row) + "\n" for row in rows)
+        require(files, "Nothing to convert. Give a corpus; --help lists them.")
+        for name, rows in files.items():
+            with atomic_file(options.output / f"{name}.jsonl.gz") as scratch:
+                scratch.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode()))
     except UserError as error:
         parser.exit(2, f"error: {error}\n")
     for name, rows in files.items():

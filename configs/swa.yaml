@@ -1,3 +1,3 @@
-# SWA as in the paper.
+# SWA, averaging over the last quarter of training.
 model:
   class_path: SWA

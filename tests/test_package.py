@@ -73,7 +73,8 @@ def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
     for words in map(shlex.split, lines):
         command(*words, *(["--model.backbone", backbone] if words[0] == "fit" else []))
     assert {"inspect", "fit", "test", "predict", "export"} <= {line.split()[0] for line in lines}
-    for code in re.findall(r"```python\n(.*?)```", tutorial, re.S):
+    in_python = (REPOSITORY / "docs" / "python.md").read_text(encoding="utf-8")
+    for code in re.findall(r"```python\n(.*?)```", tutorial + in_python, re.S):
         exec(code.replace("sentence-transformers/all-MiniLM-L6-v2", backbone), {})
         assert capsys.readouterr().out
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 import transformers
 from sklearn.metrics import f1_score
@@ -41,14 +40,11 @@ class Work:
     splits: Splits
     epochs: int
     gpu: bool
-    compile: bool
 
 
 class Measured(NamedTuple):
     seconds: float
     f1: float
-    #: The multiply-adds, times two, that our encoder passes need. 0 for the peers.
-    flops: float = 0.0
 
 
 def our_training(work: Work, method: str = "SFT", **arguments: Any) -> Measured:
@@ -57,10 +53,8 @@ def our_training(work: Work, method: str = "SFT", **arguments: Any) -> Measured:
     options = _trainer_options(work) | {"max_epochs": work.epochs, "limit_val_batches": 0}
     trained = fit_in_memory(model, data, 1, options)
     seconds = _now() - start
-    passes = {"SFT": 3 * work.epochs, "CTL": 3 * work.epochs + 1, "SFT0": 1}[method]
-    flops = _forward_flops(model, work.splits["train"]) * (10 * work.epochs if arguments else passes)
     val = work.splits["val"]
-    return Measured(seconds, _f1(val, trained.predict_proba(_texts(val)).argmax(1)), flops)
+    return Measured(seconds, _f1(val, trained.predict_proba(_texts(val)).argmax(1)))
 
 
 def peer_training(work: Work, grouped: bool = False, frozen: bool = False) -> Measured:
@@ -81,8 +75,7 @@ def our_test(work: Work) -> Measured:
     results = evaluate(model, data, _trainer_options(work))
     seconds = _now() - start
     assert results is not None
-    distinct = {example for name in results["splits"] for example in work.splits[name]}
-    return Measured(seconds, results["splits"]["ood_10"]["f1"], _forward_flops(model, list(distinct)))
+    return Measured(seconds, results["splits"]["ood_10"]["f1"])
 
 
 def peer_test(work: Work) -> Measured:
@@ -106,7 +99,7 @@ def our_prediction(work: Work) -> Measured:
     start = _now()
     with torch.autocast("cuda", torch.bfloat16, enabled=work.gpu):
         predicted = model.predict_proba(_texts(examples), batch_size=work.batch_size).argmax(1)
-    return Measured(_now() - start, _f1(examples, predicted), _forward_flops(model, examples))
+    return Measured(_now() - start, _f1(examples, predicted))
 
 
 def peer_prediction(work: Work) -> Measured:
@@ -122,17 +115,6 @@ def peer_prediction(work: Work) -> Measured:
     return Measured(
         _now() - start, _f1(examples, [trainer.model.config.label2id[a["label"]] for a in answers])
     )
-
-
-def matmul_rate(gpu: bool) -> float:
-    """The best FLOP/s of a large matrix product."""
-    matrix = torch.randn(2048, 2048, device="cuda" if gpu else "cpu", dtype=torch.bfloat16 if gpu else None)
-    times = []
-    for _ in range(8):
-        start = _now()
-        torch.mm(matrix, matrix)
-        times.append(_now() - start)
-    return 2 * len(matrix) ** 3 / min(times)
 
 
 class _Given(DataModule):
@@ -162,8 +144,6 @@ def attached(work: Work, method: str, **arguments: Any) -> tuple[Method, DataMod
     data = _Given(work)
     data.load(1)
     model.attach(data)  # loads the backbone; the timed job tokenises again
-    if work.compile:
-        model.encoder.compile(dynamic=True)
     return model, data
 
 
@@ -192,7 +172,6 @@ def _peer(work: Work, grouped: bool = False) -> Any:
         disable_tqdm=True,
         use_cpu=not work.gpu,
         bf16=work.gpu,
-        torch_compile=work.compile,
     )
     model = AutoModelForSequenceClassification.from_pretrained(work.backbone)
     tokenizer = AutoTokenizer.from_pretrained(work.backbone)
@@ -212,13 +191,6 @@ def _encoded(trainer: Any, examples: Sequence[Example]) -> list[dict[str, Any]]:
     return [
         {"input_ids": ids, "labels": int(example.label)} for ids, example in zip(rows, examples, strict=True)
     ]
-
-
-def _forward_flops(model: Method, examples: Sequence[Example]) -> float:
-    """The layers before the last, on real tokens. The last costs next to nothing."""
-    lengths, config = model.tokenize(examples).tokens.lengths, model.encoder.model.config
-    per_token = 4 * config.hidden_size**2 + 2 * config.hidden_size * (config.intermediate_size + lengths)
-    return float(2 * (config.num_hidden_layers - 1) * np.sum(lengths * per_token))
 
 
 def _texts(examples: Sequence[Example]) -> list[str]:

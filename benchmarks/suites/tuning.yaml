@@ -4,10 +4,12 @@ trainer: {max_epochs: 4}
 model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, patience: null}
 methods:
   SWA: {class_path: SWA}
-  JTT: {class_path: JTT, init_args: {use_groups: true}}
+  JTT: {class_path: JTT, init_args: {use_groups: true}, only: [suffix, site]}
+  JTT without groups: {class_path: JTT, init_args: {shortcuts: []}, only: [no cue]}
 grid:
   SWA: {start_share: [0.125, 0.5, 0.75]}
-  JTT: {first_epochs: [2, 4], upweight: [4, 6]}
+  JTT: &jtt {first_epochs: [2, 4], upweight: [4, 6]}
+  JTT without groups: *jtt
 data:
   suffix:
     class_path: SuffixShift

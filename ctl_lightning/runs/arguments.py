@@ -125,7 +125,8 @@ def check_options(found: type, names: Iterable[str]) -> None:
     for key in names:
         require(
             key in accepted,
-            f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} It takes {', '.join(accepted)}.",
+            f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} "
+            f"It takes {', '.join(accepted)}.",
         )
 
 

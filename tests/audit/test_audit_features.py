@@ -8,7 +8,7 @@ import pytest
 from audit_samples import HashEncoder, by_name, edited, noise
 from scipy import stats
 
-from benchmarks.audit import grammar_figure
+from benchmarks import grammar
 from ctl_lightning import Example, UserError
 from ctl_lightning.shortcuts.features.informativeness import Significance
 from ctl_lightning.shortcuts.patterns import holds
@@ -170,7 +170,7 @@ def test_labels_that_cannot_be_audited(examples, message):
     ],
 )
 def test_the_grammars_three_conditions(setting, informative):
-    assert grammar_figure.measure(setting, seed=3)[1].tolist() == informative
+    assert grammar.measure(setting, seed=3)[1].tolist() == informative
 
 
 def test_a_stamp_stays_whole_though_its_word_has_ordinary_uses():

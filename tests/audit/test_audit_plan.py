@@ -10,7 +10,7 @@ from audit_samples import by_name, edited, minilm, reviews
 from pytest import approx
 from support import read_json, read_jsonl
 
-from benchmarks.audit import made_up
+from benchmarks.tasks import made_up
 from ctl_lightning import Example, audit
 from ctl_lightning.methods import shortcut_aware
 from ctl_lightning.runs.load import load_model

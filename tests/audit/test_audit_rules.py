@@ -7,8 +7,8 @@ from functools import cache
 import pytest
 from audit_samples import by_name, edited, minilm, reviews
 
-from benchmarks.audit import made_up
-from benchmarks.audit.cues import FAMILIES, plant, plant_on_some, tie_topic
+from benchmarks.tasks import made_up
+from benchmarks.tasks.cues import FAMILIES, plant, plant_on_some, tie_topic
 from ctl_lightning import Example
 from ctl_lightning.shifts.grammar import sample
 from ctl_lightning.shortcuts.rules import GUARDS, RULES

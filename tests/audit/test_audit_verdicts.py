@@ -5,7 +5,7 @@ import random
 import pytest
 from audit_samples import SUBJECTS, by_name, edited, minilm, reviews
 
-from benchmarks.audit.cues import FAMILIES, Family, plant, tie_topic
+from benchmarks.tasks.cues import FAMILIES, Family, plant, tie_topic
 from ctl_lightning.shifts.grammar import sample
 from ctl_lightning.shifts.lexicon import ADJECTIVES
 from ctl_lightning.shortcuts.patterns import erase

@@ -110,7 +110,7 @@ def test_bad_checkpoints(refusal, trained, tmp_path):
 
     checkpoint = torch.load(good, weights_only=True)
     for change, message in (
-        ({"format": 2}, "Upgrade"),
+        ({"format": 99}, "Upgrade"),
         ({"method": "Gone", "class_path": "gone.Gone"}, "Install"),
     ):
         torch.save(checkpoint | {"ctl_lightning": checkpoint["ctl_lightning"] | change}, bad)

@@ -201,7 +201,7 @@ def test_a_dry_run_needs_no_data_and_writes_nothing(command):
         ({"seed": [1]}, [], "Did you mean seeds?"),
         ({"seeds": 3}, [], "such as [1, 2, 3]"),
         ({"seeds": [1, 1]}, [], "twice"),
-        ({"format": 2}, [], "newer"),
+        ({"format": 99}, [], "newer"),
         ({"baseline": "sft"}, [], "Did you mean SFT?"),
         ({"methods": ["SFT"]}, [], "`name: value` pairs"),
         ({"methods": {False: "SFT"}}, [], "quotes"),

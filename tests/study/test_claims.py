@@ -5,13 +5,13 @@ import json
 
 import numpy as np
 import pytest
+from benchmarks.pages.__main__ import main
+from benchmarks.pages.page import DATA, PAGE, render
+from benchmarks.pages.sections import NATURAL
 from pytest import approx
 from scipy import stats
 
-from benchmarks.results.__main__ import main
-from benchmarks.results.page import DATA, PAGE, render
-from benchmarks.results.sections import NATURAL
-from benchmarks.results.verdicts import overall, variance_ratio, verdict
+from benchmarks.pages.verdicts import overall, variance_ratio, verdict
 from ctl_lightning.study.benchmark.suite import read_suite
 from ctl_lightning.study.report.intervals import Interval
 
@@ -165,4 +165,4 @@ def test_the_page_gives_the_precision_of_the_latest_collection(tmp_path):
 
 
 def test_the_committed_page_is_what_the_committed_scores_give():
-    assert PAGE.read_text("utf-8") == render(DATA, PAGE.parent), "Run python -m benchmarks.results"
+    assert PAGE.read_text("utf-8") == render(DATA, PAGE.parent), "Run python -m benchmarks.pages"

@@ -221,8 +221,8 @@ def test_a_damaged_cell_counts_as_missing(report, command, tmp_path, content):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("cells/0/results.json", '{"format": 2}', "newer ctl-lightning"),
-        ("suite.json", '{"format": 2}', "newer ctl-lightning"),
+        ("cells/0/results.json", '{"format": 99}', "newer ctl-lightning"),
+        ("suite.json", '{"format": 99}', "newer ctl-lightning"),
         ("suite.json", "{", "Cannot read"),
         ("suite.json", '{"format": 1}', "does not describe a suite"),
     ],

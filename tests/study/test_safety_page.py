@@ -1,7 +1,7 @@
 """docs/safety.md against its scores, and its arithmetic against figures by hand."""
 
-from benchmarks.audit import page
-from benchmarks.deconfound.rows import Row
+from benchmarks.pages import safety as page
+from benchmarks.safety.rows import Row
 
 
 def scores(*counts):

@@ -4,12 +4,12 @@ import json
 import re
 
 import pytest
+from benchmarks.pages.sections import NATURAL
 from support import BUILT_IN, REPOSITORY, review_rows
 
 from benchmarks import corpora
-from benchmarks.results.published import TABLES
-from benchmarks.results.scores import SUITES
-from benchmarks.results.sections import NATURAL
+from benchmarks.pages.published import TABLES
+from benchmarks.scores import SUITES
 from ctl_lightning.datamodules import TextTable
 from ctl_lightning.study.benchmark.suite import read_suite
 

@@ -1,1 +1,0 @@
-"""Measurements of the audit, and planted shortcuts that other benchmarks can reuse."""

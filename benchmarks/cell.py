@@ -1,0 +1,14 @@
+"""One piece of a study that `ctl-lightning benchmark` cannot express."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Counts = dict[str, Any]
+
+
+class Cell(NamedTuple):
+    """`row` is the line of a table that it adds to."""
+
+    name: str
+    row: str
+    run: Callable[[], Counts]

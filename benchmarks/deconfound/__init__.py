@@ -1,1 +1,0 @@
-"""Deconfound against its targets and its rivals."""

@@ -1,1 +1,0 @@
-"""docs/results.md, from the suites' committed scores."""

@@ -1,0 +1,49 @@
+site_name: ctl-lightning
+site_description: Text classifiers that keep working when the shortcuts in their training data stop holding.
+strict: true
+use_directory_urls: false
+exclude_docs: "*.py"
+hooks: [docs/hooks.py]
+validation: {anchors: warn, omitted_files: warn, unrecognized_links: warn}
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+extra_css: [style.css]
+markdown_extensions: [tables, pymdownx.superfences, {toc: {permalink: true}}]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: {show_root_heading: true, show_source: false, merge_init_into_class: true, heading_level: 3, docstring_options: {warnings: false}}
+nav:
+  - Start:
+      - index.md
+      - tutorial.md
+  - How to:
+      - Read your files: files.md
+      - Find shortcuts: audit.md
+      - Train past shortcuts: deconfound.md
+      - Label new texts: predict.md
+      - Export a model: export.md
+      - Work in Python: python.md
+      - Configure, resume and scale: runs.md
+      - Run a study: benchmark.md
+      - Read a study's report: report.md
+      - Add a method: plugins.md
+  - Reference:
+      - commands.md
+      - api.md
+      - methods.md
+      - data.md
+      - suites.md
+      - glossary.md
+      - architecture.md
+  - Results:
+      - results.md
+      - safety.md
+      - paper.md
+      - grammar.md
+      - speed.md
+      - corpora.md
