@@ -7,8 +7,7 @@ import jinja2
 
 from benchmarks import grammar
 from benchmarks.pages import paper, rivals, safety, speed
-from benchmarks.pages.verdicts import mean_interval
-from benchmarks.pages.wording import estimate, setting
+from benchmarks.pages.wording import setting
 from benchmarks.scores import Scores
 from ctl_lightning.core.files import write_text
 
@@ -30,9 +29,7 @@ def render(template: str) -> str:
         "setting": setting,
         "study": Scores,
     }
-    return environment.get_template(f"{template}.md.jinja").render(
-        tools
-    )
+    return environment.get_template(f"{template}.md.jinja").render(tools)
 
 
 def texts() -> dict[Path, str]:

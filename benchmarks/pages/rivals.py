@@ -92,7 +92,9 @@ def natural(scores: Scores) -> str:
 
 def best_natural_gain(scores: Scores) -> str:
     methods = (method for method in scores.suite.methods if method != "SFT")
-    return f"{max(mean_interval(mean_by_seed(_natural_gains(scores, method))).mean for method in methods):.1f}"
+    return (
+        f"{max(mean_interval(mean_by_seed(_natural_gains(scores, method))).mean for method in methods):.1f}"
+    )
 
 
 def _natural_gains(scores: Scores, method: str) -> list[BySeed]:

@@ -1,37 +1,38 @@
 """The verdict rules on hand-made scores, and the page that they fill."""
 
-import csv
-import json
-
 import numpy as np
 import pytest
-from benchmarks.pages.__main__ import main
-from benchmarks.pages.page import DATA, PAGE, render
-from benchmarks.pages.sections import NATURAL
 from pytest import approx
 from scipy import stats
 
+from benchmarks import pages, scores
+from benchmarks.pages.rivals import NATURAL
 from benchmarks.pages.verdicts import overall, variance_ratio, verdict
-from ctl_lightning.study.benchmark.suite import read_suite
+from benchmarks.pages.wording import setting
 from ctl_lightning.study.report.intervals import Interval
 
 UNTOLD = "cannot be told at this size"
 
 
-def write_scores(folder, points):
-    """`points` maps (data, method, split) to the scores of seeds 1, 2 and so on."""
-    folder.mkdir(parents=True)
-    with (folder / "scores.csv").open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["data", "method", "split", "seed", "f1", "epoch", "backbone", "hardware"])
-        for key, values in points.items():
+def record(data, method, seed, f1, precision="32-true"):
+    cell = {"cell": f"{data} {method} {seed}", "data": data, "method": method, "seed": seed, "epoch": seed}
+    return cell | {"f1": f1, "backbone": "an/encoder", "precision": precision, "hardware": "an abacus"}
+
+
+@pytest.fixture
+def page_of(tmp_path, monkeypatch):
+    monkeypatch.setattr(scores, "DATA", tmp_path)
+
+    def render(page, suite, points):
+        """`points` maps (data, method, split) to the scores of seeds 1, 2 and so on."""
+        fits = {}
+        for (data, method, split), values in points.items():
             for seed, value in enumerate(values, 1):
-                writer.writerow([*key, seed, value / 100, seed, "an/encoder", "an abacus"])
+                fits.setdefault((data, method, seed), {})[split] = value / 100
+        scores.store(suite, [record(*cell, f1) for cell, f1 in fits.items()])
+        return pages.render(page)
 
-
-def page_of(tmp_path, suite, points):
-    write_scores(tmp_path / suite, points)
-    return render(tmp_path, tmp_path)
+    return render
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_variance_ratio_without_enough_spread_cannot_be_told(a, b):
     assert verdict(variance_ratio(dict(enumerate(a)), dict(enumerate(b))), no_effect=1) == UNTOLD
 
 
-def test_each_claim_is_judged_from_the_scores(tmp_path):
+def test_each_claim_is_judged_from_the_scores(page_of):
     sft, steps = np.array([10, 30, 20, 50, 40]), np.arange(-2, 3)  # the steps give a margin of 1.96
     points = {(data, "SFT"): sft for data in ("yelp", "amazon", "source", "amazon 80%", "amazon 140%")} | {
         ("yelp", "CTL"): sft + 10 + steps,
@@ -88,21 +89,21 @@ def test_each_claim_is_judged_from_the_scores(tmp_path):
         ("amazon", "CTL K=1"): 40 + 1.1 * steps,
         ("amazon", "CTL K=20"): 40 + steps[[1, 4, 2, 0, 3]],
     }
-    page = page_of(tmp_path, "paper-small", {(*key, "ood_10"): values for key, values in points.items()})
+    page = page_of("paper", "paper-small", {(*key, "ood_10"): values for key, values in points.items()})
     for line in (
         "| **CTL beats SFT under shift** |  |  | **fails** |",
-        "| yelp: CTL - SFT | +9.2 | +10.0 [+8.0, +12.0] | holds |",
-        "| amazon: CTL - SFT | +7.1 | +1.0 [-1.0, +3.0] | fails: published effect ruled out |",
-        f"| source: CTL - SFT | +11.4 | +3.0 (1 of 5 seeds) | {UNTOLD} |",
-        "| CTL - SFT, mean of the three tasks | +3.3 (1 of 5 seeds) |",  # (8 - 1 + 3) / 3
-        "| source: CTL - SWA | +1.8 | missing | missing |",
-        "| yelp: chance (50) - CTLPhi | +30.9 | +30.0 [+28.0, +32.0] | holds |",
+        "| yelp: CTL minus SFT | +9.2 | +10.0 [+8.0, +12.0] | holds |",
+        "| amazon: CTL minus SFT | +7.1 | +1.0 [-1.0, +3.0] | fails: published effect ruled out |",
+        f"| source: CTL minus SFT | +11.4 | +3.0 (1 of 5 seeds) | {UNTOLD} |",
+        "| CTL minus SFT, mean of the three tasks | +3.3 (1 of 5 seeds) |",  # (8 - 1 + 3) / 3
+        "| source: CTL minus SWA | +1.8 | missing | missing |",
+        "| yelp: chance (50) minus CTLPhi | +30.9 | +30.0 [+28.0, +32.0] | holds |",
         "gain at 140% |  | -6.0 [-8.0, -4.0] | fails: reversed |",
         f"| **A larger K lowers the variance** |  |  | **{UNTOLD}** |",
         "at K = 20 |  | 1.21 [",
-        "| missing (*60.2*) | 30.0 ± 15.8 (*49.2*) |",
-        "`an/encoder`, up to 4 epochs, seeds 1, 2, 3, 4, 5, on an abacus.",
-        "--output runs/robust` has no results here.",
+        "| yelp | SFT | missing | 92.9 | 30.0 ± 15.8 | 49.2 |",
+        "`an/encoder`, up to 4 epochs, seeds 1, 2, 3, 4, 5, in float32 on an abacus.",
+        "run ctl-depth` has no results here.",
     ):
         assert line in page
 
@@ -111,58 +112,34 @@ def test_each_claim_is_judged_from_the_scores(tmp_path):
     ("gain", "sentence"),
     [(5, "**Better than SFT: JTT. Worse: DFR."), (0, "**No method is shown to beat SFT. Worse: DFR.")],
 )
-def test_the_page_says_what_helps_on_natural_shifts(tmp_path, gain, sentence):
+def test_the_page_says_what_helps_on_natural_shifts(page_of, gain, sentence):
     points = {}
     for data, _, split in NATURAL.values():
         points[data, "SFT", split] = [60, 70, 80]
         points[data, "JTT", split] = [59 + gain, 70 + gain, 81 + gain]
         points[data, "DFR", split] = [49, 60, 71]
-    page = page_of(tmp_path, "natural", points)
+    page = page_of("results", "natural", points)
     assert f"{sentence} Results are missing for 7 of the 9.**" in page
     assert f"Of the 12 single intervals, {6 if gain else 0} lie above zero" in page
 
 
-def test_a_choice_is_compared_with_sft_and_with_ctl(tmp_path):
+def test_a_choice_is_compared_with_sft_and_with_ctl(page_of):
     points = {"SFT": [20, 30, 40], "CTL": [10, 20, 30], "CTL clipped": [19, 30, 41]}
-    page = page_of(tmp_path, "ctl-choices", {("amazon", m, "ood_10"): f1 for m, f1 in points.items()})
+    page = page_of("paper", "ctl-choices", {("amazon", m, "ood_10"): f1 for m, f1 in points.items()})
     short = "(3 of 5 seeds)"
     assert f"| 2.0 | missing | 30.0 ± 11.0 {short} | +0.0 [-2.5, +2.5] {short} | +10.0 [+7.5, +12.5]" in page
     assert "No row is shown to beat SFT. Worse: CTL." in page
     assert "Better than plain CTL: CTL clipped." in page
 
 
-def test_collecting_copies_a_whole_report_or_nothing(tmp_path, capsys):
-    folder, data, page = tmp_path / "run", tmp_path / "data", tmp_path / "docs" / "results.md"
-    write_scores(folder, {("yelp", "ceiling", "ood_10"): [80, 81, 82]})
-    (folder / "summary.csv").write_text("data\n")
-    words = ["--data", str(data), "--page", str(page), "collect", str(folder)]
-    shipped = read_suite("robust").given
-    for config, message in (
-        (shipped | {"trainer": {}}, "as it is shipped"),
-        (shipped, "ctl-lightning report"),
-    ):
-        (folder / "suite.json").write_text(json.dumps({"format": 1, "name": "robust", "config": config}))
-        with pytest.raises(SystemExit, match="2"):
-            main(words)
-        assert message in capsys.readouterr().err and not data.exists()
-    (folder / "figures").mkdir()
-    (folder / "figures" / "shift-source.svg").write_text("<svg/>")
-    main(words)
-    assert (page.parent / "images" / "robust.svg").read_text() == "<svg/>"
-    assert "(images/robust.svg)" in page.read_text("utf-8")
-    assert "| ceiling | missing | 81.0 ± 1.0 |" in page.read_text("utf-8")
+def test_a_cell_that_is_measured_again_replaces_its_record_and_names_its_precision(page_of):
+    page_of("results", "natural", {("imdb", m, "revised"): [60] for m in ("SFT", "SWA", "DFR")})
+    scores.store("natural", [record("imdb", "SWA", 1, {"revised": 0.75}, "bf16-mixed")])
+    stored = scores.Scores("natural")
+    assert len(stored.records) == 3 and stored.gain("imdb", "SWA", "revised") == {1: approx(15)}
+    assert setting(stored).endswith("in float32 on an abacus. SWA ran in bf16-mixed on an abacus.")
 
 
-def test_the_page_gives_the_precision_of_the_latest_collection(tmp_path):
-    folder, page = tmp_path / "run", tmp_path / "results.md"
-    write_scores(folder, {("imdb", "SFT", "revised"): [80]})
-    (folder / "summary.csv").write_text("data\n")
-    for precision, ending in (("bf16-mixed", " --precision bf16-mixed`"), (None, "`")):
-        config = read_suite("natural", precision=precision).given
-        (folder / "suite.json").write_text(json.dumps({"format": 1, "name": "natural", "config": config}))
-        main(["--data", str(tmp_path / "data"), "--page", str(page), "collect", str(folder)])
-        assert f"--output runs/natural{ending}" in page.read_text("utf-8")
-
-
-def test_the_committed_page_is_what_the_committed_scores_give():
-    assert PAGE.read_text("utf-8") == render(DATA, PAGE.parent), "Run python -m benchmarks.pages"
+def test_the_committed_pages_are_what_the_committed_scores_give():
+    for path, text in pages.texts().items():
+        assert path.read_text("utf-8") == text, f"{path.name}: run python -m benchmarks pages"

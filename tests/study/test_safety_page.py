@@ -1,15 +1,14 @@
-"""docs/safety.md against its scores, and its arithmetic against figures by hand."""
+"""The arithmetic of docs/safety.md, against figures by hand."""
 
 from benchmarks.pages import safety as page
 from benchmarks.safety.rows import Row
+from benchmarks.scores import Scores
 
 
 def scores(*counts):
-    return page.Scores([{"cell": "planted-x", "row": "planted, amazon", "counts": own} for own in counts])
-
-
-def test_the_page_is_what_the_committed_scores_give():
-    assert page.PAGE.read_text("utf-8") == page.render()
+    made_up = Scores("made up")
+    made_up.records = [{"cell": "planted-x", "row": "planted, amazon", "counts": own} for own in counts]
+    return made_up
 
 
 def test_an_ablation_sums_the_changes_over_audits():

@@ -1,24 +1,27 @@
 """The shipped suites, and the conversion of the publishers' corpora into the files that they read."""
 
+import gzip
 import json
 import re
 
 import pytest
-from benchmarks.pages.sections import NATURAL
 from support import BUILT_IN, REPOSITORY, review_rows
 
 from benchmarks import corpora
 from benchmarks.pages.published import TABLES
-from benchmarks.scores import SUITES
+from benchmarks.pages.rivals import NATURAL
+from benchmarks.runner import SUITES
+from benchmarks.scores import suite_file
 from ctl_lightning.datamodules import TextTable
 from ctl_lightning.study.benchmark.suite import read_suite
 
+SHIPPED = [name for name in SUITES if "benchmarks" not in suite_file(name).parts[-3:]]
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 
 def cells(name):
     """What each pair of data and method would run."""
-    suite = read_suite(name)
+    suite = read_suite(str(suite_file(name)))
     return {
         (data_name, method_name): (
             (method.class_path, suite.model | method.init_args | data.overrides),
@@ -31,7 +34,7 @@ def cells(name):
     }
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_the_docs_count_each_suites_seeds_and_cells(name):
     seeds = len(read_suite(name).seeds)
     docs = (REPOSITORY / "docs" / "suites.md").read_text("utf-8")
@@ -65,7 +68,7 @@ def test_robust_has_every_method():
     assert {entry.class_path for entry in read_suite("robust").methods.values()} == set(BUILT_IN)
 
 
-@pytest.mark.parametrize("name", SUITES)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_every_cell_can_be_built(name, command, tmp_path):
     listing = command("benchmark", "--config", name, "--data_dir", tmp_path, "--dry_run", "--seeds", 1).out
     assert sum(" 1 " in line for line in listing.splitlines()) == len(cells(name))
@@ -133,6 +136,42 @@ def test_natural_reads_the_converted_corpora_and_trains_on_originals_alone(conve
         assert rows("cebab", split) == [(f"{opening} {stars}", label) for stars, label in polarity.items()]
     for text, label in rows("amazon", "train") + rows("amazon", "yelp"):
         assert label == ("negative", "positive")[int(text.split()[2]) % 2]
+
+
+def test_the_safety_corpora_are_converted_with_their_labels(tmp_path):
+    files = {
+        **{
+            f"banking_data/{split}.csv": f'text,category\n"A {split}, card",lost\n'
+            for split in ("train", "test")
+        },
+        "data/labeled_data.csv": ",class,tweet\n"
+        + "".join(f"{n},{n % 3},tweet {n % 3} {n}\n" for n in range(10)),
+        "annotations_metadata.csv": "file_id,label\na,hate\nb,noHate\nc,idk/skip\n",
+        **{f"all_files/{name}.txt": f"post {name}\n" for name in "abc"},
+        **{
+            f"multinli_1.0_{name}.jsonl": "".join(
+                json.dumps({"sentence1": name, "sentence2": "so", "gold_label": label}) + "\n"
+                for label in ("neutral", "-")
+            )
+            for name in ("train", "dev_matched")
+        },
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    corpora.main(
+        [f"--{name}={tmp_path}" for name in ("output", "banking77", "davidson", "stormfront", "mnli")]
+    )
+
+    def rows(name):
+        lines = gzip.decompress((tmp_path / "real" / f"{name}.jsonl.gz").read_bytes()).splitlines()
+        return {tuple(json.loads(line).values()) for line in lines}
+
+    assert rows("banking77_test") == {("A test, card", "lost")}
+    assert rows("mnli_test") == {("dev_matched", "so", "neutral")}
+    assert rows("stormfront_train") == {("post a", "toxic"), ("post b", "ok")}
+    tweets = {(f"tweet {n % 3} {n}", ("toxic", "toxic", "ok")[n % 3]) for n in range(10)}
+    assert len(rows("davidson_test")) == 2 and rows("davidson_train") == tweets - rows("davidson_test")
 
 
 @pytest.mark.parametrize(
