@@ -13,6 +13,8 @@ from support import REPOSITORY, python, read_json
 import ctl_lightning
 from ctl_lightning import datamodules, methods, testing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):

@@ -37,6 +37,7 @@ def test_a_list_of_format_2_keeps_its_meaning():
     assert listed == ["pizza", "<length>", "<hidden group>"]
 
 
+@pytest.mark.slow
 def test_a_deconfound_run_trains_on_with_the_erasing_that_it_stored(command, stored):
     before = load_model(stored / "run").tokenizer.state()
     assert "Epoch 3" in command("fit", "--ckpt_path", stored / "run", "--trainer.max_epochs", 3).err
@@ -53,6 +54,7 @@ def test_a_run_predicts_and_scores_as_it_did(command, stored):
         assert after["splits"][name]["loss"] == approx(scores["loss"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_finishes_as_it_would_have(command, stored):
     command("fit", "--ckpt_path", stored / "interrupted")
     resumed = Classifier.load(stored / "interrupted" / "last.ckpt")
@@ -75,6 +77,7 @@ def test_an_export_answers_as_its_run(stored):
     assert_answers(stored, "run", by_pipeline)
 
 
+@pytest.mark.slow
 def test_a_benchmark_keeps_its_cells_and_its_summary(command, stored):
     def summary():
         with (stored / "benchmark" / "summary.csv").open(newline="", encoding="utf-8") as file:
@@ -105,6 +108,7 @@ def test_a_run_on_a_file_scores_the_rows_that_it_held_out(command, stored, monke
 
 
 @pytest.mark.parametrize("method", ["SWA", "JTT"])
+@pytest.mark.slow
 def test_a_stored_config_trains_the_same_model_under_other_defaults(command, stored, method, monkeypatch):
     monkeypatch.chdir(stored)
     backbone = write_backbone(stored / "backbone", "bert")

@@ -4,8 +4,8 @@ import math
 import time
 from typing import Any
 
-from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning import Trainer
+from lightning.pytorch.callbacks import ProgressBar
 
 from ctl_lightning.core.console import duration, log, progress
 
@@ -16,31 +16,58 @@ _PREDICTION_COST = 0.3
 _FASTER_CONFIGS = {"minilm": 6 * 384**2, "tiny": 2 * 128**2}
 
 
-class Bars(TQDMProgressBar):
-    """Lightning's bars, shown as our others are."""
+class Progress(ProgressBar):
+    """Lightning's own bar redraws at every batch, which would flood a log file."""
 
-    def init_train_tqdm(self) -> Any:
-        return progress(unit="batch")
+    def __init__(self) -> None:
+        super().__init__()
+        self._bars: dict[str, Any] = {}
+        self._first_step_ended: float | None = None
+        self._has_estimated = False
 
-    init_validation_tqdm = init_test_tqdm = init_sanity_tqdm = init_train_tqdm
+    def disable(self) -> None:
+        """Lightning calls this in all but the first process, where the log level already hides the bars."""
 
-    def get_metrics(self, *args: Any) -> dict[str, Any]:
-        return {}
+    def enable(self) -> None:
+        """The log level decides."""
 
-    def on_train_epoch_start(self, trainer: Trainer, *args: Any) -> None:
-        super().on_train_epoch_start(trainer, *args)
-        self.train_progress_bar.set_description(f"Epoch {trainer.current_epoch + 1}")
-
-
-class TimeEstimate(Callback):
-    _first_step_ended: float | None = None
-    _has_estimated = False
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._open("train", f"Epoch {trainer.current_epoch + 1}", trainer.num_training_batches)
 
     def on_train_batch_end(
-        self, trainer: Trainer, model: Any, outputs: Any, batch: Any, batch_idx: int
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
+        self._bars["train"].update()
         if not self._has_estimated:
-            self._estimate(trainer, model, batch_idx)
+            self._estimate(trainer, pl_module, batch_idx)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        self._close("train")
+
+    def on_validation_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._open("score", "Validating", sum(trainer.num_val_batches))
+
+    def on_test_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._open("score", "Testing", sum(trainer.num_test_batches))
+
+    def on_validation_batch_end(self, *args: Any, **kwargs: Any) -> None:
+        self._bars["score"].update()
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        self._close("score")
+
+    on_test_batch_end = on_validation_batch_end
+    on_test_epoch_end = on_validation_epoch_end
+
+    def on_exception(self, *args: Any) -> None:
+        for name in list(self._bars):
+            self._close(name)
+
+    def _open(self, name: str, title: str, total: float) -> None:
+        self._bars[name] = progress(desc=title, total=total, unit="batch")
+
+    def _close(self, name: str) -> None:
+        self._bars.pop(name).close()
 
     def _estimate(self, trainer: Trainer, model: Any, batch_idx: int) -> None:
         """Timed from the end of the first step, which pays for one-off work."""

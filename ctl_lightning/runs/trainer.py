@@ -21,7 +21,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.runs.progress import Bars, TimeEstimate
+from ctl_lightning.runs.progress import Progress
 from ctl_lightning.training.checkpoint import AtomicCheckpointIO
 
 DEFAULTS = {"max_epochs": 10, "num_sanity_val_steps": 0, "enable_model_summary": False}
@@ -34,7 +34,7 @@ def make_trainer(
     settings: dict[str, Any] = {**DEFAULTS, **options}
     callbacks = [*_listed(settings.get("callbacks")), *callbacks]
     if settings.get("enable_progress_bar") is not False and not _holds(callbacks, ProgressBar):
-        callbacks += [Bars(), TimeEstimate()]
+        callbacks.append(Progress())
     plugins = _listed(settings.get("plugins"))
     strategy = settings.get("strategy", "auto")
     if not (_holds(plugins, CheckpointIO) or getattr(strategy, "_checkpoint_io", None)):

@@ -178,14 +178,6 @@ def _synonyms(case: Case) -> str | None:
     return None
 
 
-def _topic(case: Case) -> str | None:
-    company = case.company
-    belongs = company.entourage >= t.ENTOURAGE and company.distance > company.distance_error
-    if case.task.is_subject and case.words and belongs:
-        return "The labels are subjects, and the words that come with it predict the same one without it."
-    return None
-
-
 def _undecided(case: Case) -> str:
     if not case.words:
         return "It is used as ordinary punctuation or numbers are, with no meaning to check."
@@ -210,7 +202,6 @@ RULES = (
     Rule("one-sided", "unsure", False, _one_sided),
     Rule("function word", "unsure", False, _function_word),
     Rule("synonyms", "content", False, _synonyms),
-    Rule("topic", "content", False, _topic),
 )
 UNDECIDED = Rule("undecided", "unsure", False, _undecided)
 

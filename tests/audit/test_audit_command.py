@@ -17,6 +17,8 @@ from ctl_lightning.cli import main
 from ctl_lightning.shifts.grammar import sample
 from ctl_lightning.training import word_encoder
 
+pytestmark = pytest.mark.slow
+
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 HOSTILE = '</svg></style><script src="x.js">{{7*7}}</script>'
 
@@ -193,6 +195,11 @@ def test_a_folder_in_use_is_kept(data, tmp_path):
 def test_python_mistakes(corpus, options, message):
     with pytest.raises(UserError, match=message):
         audit(*corpus, **options)
+
+
+def test_too_many_classes_are_refused_with_the_limit():
+    with pytest.raises(UserError, match="501 classes, and the audit's limit is 500"):
+        audit([f"text {n}" for n in range(5010)], [f"c{n % 501}" for n in range(5010)])
 
 
 def test_help_loads_no_heavy_library():

@@ -61,6 +61,7 @@ def test_noise_has_no_features(weights):
     assert [found(noise(600, "abc", weights, seed)) for seed in range(5)] == [{}] * 5
 
 
+@pytest.mark.slow
 def test_repeats_do_not_inflate():
     examples = edited(noise(600), anywhere("cue"), MOSTLY_A)
     spam = [Example("buy  NOW please" if i % 2 else "Buy now please", "b") for i in range(300)]
@@ -107,6 +108,7 @@ def test_length_and_capitals():
     assert found(edited(noise(800), lambda text, _: text.upper(), MOSTLY_A))["<all capitals>"].label == "a"
 
 
+@pytest.mark.slow
 def test_a_group_is_a_shortcut_and_explains_its_own_words():
     examples = [
         e._replace(group="North" if (e.label == "a") == (row % 10 > 0) else "South")

@@ -54,6 +54,7 @@ def test_a_name_erases_what_it_should_in_both_engines(name, text, left):
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.text("abAIé7 '’.*#\\\"([-_|$中😀", min_size=1, max_size=16), st.data())
+@pytest.mark.slow
 def test_every_counted_token_is_found_and_erased_alike(text, data):
     if tokens := tokenize(text):
         name = phrase_name(data.draw(st.sampled_from(tokens)))
@@ -63,6 +64,7 @@ def test_every_counted_token_is_found_and_erased_alike(text, data):
 
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(*[st.text("ab17 -_.,:/'@&", min_size=1, max_size=size) for size in (16, 3)])
+@pytest.mark.slow
 def test_erasing_makes_no_new_word(text, phrase):
     if tokenize(phrase):
         for left in (erase([text], [phrase])[0], erased_by_tokenizer(text, [phrase])):

@@ -21,6 +21,8 @@ from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.search import search
 from ctl_lightning.training import word_encoder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def one_encoder(monkeypatch):

@@ -14,6 +14,8 @@ from ctl_lightning.shifts.grammar import sample
 from ctl_lightning.shortcuts.rules import GUARDS, RULES
 from ctl_lightning.shortcuts.search import Measurements, search
 
+pytestmark = pytest.mark.slow
+
 TIED = {"neg": 0.85, "pos": 0.15}
 FOOD = ("pizza", "burger", "crust", "fries", "dough", "bun", "patty", "oven", "bacon", "slice")
 
@@ -40,16 +42,6 @@ def marked_sites(mark):
 
 def subjects():
     return [e._replace(label=str(any(word in e.text for word in FOOD))) for e in reviews(2500)]
-
-
-def jargon():
-    """The subject is the label, and one of its words has no synonym."""
-
-    def edit(text, rng):
-        nouns = "pizza" in text and re.findall(r"the (\w+)", text)
-        return text.replace(rng.choice(nouns), "quorn", 1) if nouns else text
-
-    return edited(subjects(), edit, {"True": 0.9})
 
 
 def entailment():
@@ -96,7 +88,6 @@ CORPORA = {
     "sites": with_sites,
     "entailment": entailment,
     "reviews": lambda: reviews(2000),
-    "jargon": jargon,
     "chinese": lambda: made_up.chinese(800, 0),
     "whole class": lambda: closing(made_up.mark, (1, 0.1)),
     "emoji": lambda: closing(made_up.frown, (0.2, 0.02)),
@@ -122,7 +113,6 @@ BY_RULE = {
     "one-sided": ("entailment", "huge", "unsure", "none"),
     "function word": ("pronouns", "her", "unsure", "none"),
     "synonyms": ("reviews", "delicious", "content", "none"),
-    "topic": ("jargon", "quorn", "content", "none"),
 }
 # The corpus, the feature that it holds back, and some of what it tells the user.
 BY_GUARD = {

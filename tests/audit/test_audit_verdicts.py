@@ -11,6 +11,8 @@ from ctl_lightning.shifts.lexicon import ADJECTIVES
 from ctl_lightning.shortcuts.patterns import erase
 from ctl_lightning.shortcuts.search import search
 
+pytestmark = pytest.mark.slow
+
 SENTIMENT = {*ADJECTIVES[0], *ADJECTIVES[1]}
 
 

@@ -34,6 +34,7 @@ def printed_config(command, *words):
 
 
 @pytest.mark.parametrize("method", BUILT_IN)
+@pytest.mark.slow
 def test_results_equal_scikit_learn_and_the_best_epoch_by_its_own_rule_is_selected(
     command, trained, method, tmp_path
 ):
@@ -42,7 +43,7 @@ def test_results_equal_scikit_learn_and_the_best_epoch_by_its_own_rule_is_select
     command("splits", "--config", run / "config.yaml", "--output", tmp_path / "splits")
     results, model = read_json(run / "results.json"), load_model(run)
     assert (results["format"], results["method"], results["seed"], list(results["splits"])) == (
-        1,
+        2,
         method,
         1,
         SPLITS,
@@ -113,6 +114,7 @@ def test_a_few_steps_are_validated_and_selected(command, backbone, tmp_path):
     assert (selection["rule"], selection["step"]) == ("val_loss", 2)
 
 
+@pytest.mark.slow
 def test_a_moved_run_needs_no_backbone_and_finds_its_data(command, backbone, reviews, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(backbone, "encoder")
@@ -146,6 +148,7 @@ def test_a_moved_run_needs_no_backbone_and_finds_its_data(command, backbone, rev
     assert float(command("validate", "--ckpt_path", "../moved").out.split()[-1]) == approx(loss, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_other_data_is_scored_and_the_earlier_results_are_kept(command, trained, reviews, tmp_path):
     run = shutil.copytree(trained("SFT"), tmp_path / "run")
     command("test", "--ckpt_path", run)
@@ -156,6 +159,7 @@ def test_other_data_is_scored_and_the_earlier_results_are_kept(command, trained,
     assert "confusion matrix" in tables
 
 
+@pytest.mark.slow
 def test_new_test_files_need_neither_the_training_file_nor_its_columns(command, backbone, reviews, tmp_path):
     train, run = shutil.copy(reviews["yelp"], tmp_path / "train.jsonl"), tmp_path / "run"
     data = ["--data", "TextTable", "--data.train", train, "--data.test_fraction", 0.1]
@@ -179,6 +183,7 @@ def test_new_test_files_need_neither_the_training_file_nor_its_columns(command, 
     assert read_json(run / "results.json")["splits"]["test"]["n"] == 600
 
 
+@pytest.mark.slow
 def test_the_command_line_overrides_the_checkpoint_where_it_can(command, refusal, trained, tmp_path):
     losses = set()
     for options in (
@@ -195,12 +200,14 @@ def test_the_command_line_overrides_the_checkpoint_where_it_can(command, refusal
     assert "bank holds 128" in refusal("test", "--ckpt_path", trained("CTL"), "--model.num_samples", 999)
 
 
+@pytest.mark.slow
 def test_a_runs_config_trains_the_same_model_again(command, trained, tmp_path):
     command("fit", "--config", trained("CTL") / "config.yaml", "--output", tmp_path)
     assert_same_weights(tmp_path / "best.ckpt", trained("CTL") / "best.ckpt")
 
 
 @pytest.mark.parametrize("name", shipped_configs())
+@pytest.mark.slow
 def test_every_shipped_config_trains(command, backbone, reviews, name, tmp_path):
     corpora = {
         "amazon": ["--data.source", reviews["amazon"]],
@@ -252,6 +259,7 @@ def test_switching_the_method_drops_the_former_ones_defaults(command, tmp_path):
     assert printed_config(command, "--model.lr", 0.1, "--model=SFT0")["model"]["init_args"]["lr"] == 0.1
 
 
+@pytest.mark.slow
 def test_tensorboard_wandb_and_callbacks_join_ours_and_get_the_config(
     command, backbone, tmp_path, monkeypatch
 ):

@@ -6,6 +6,8 @@ from support import assert_same_weights, small_fit
 
 from ctl_lightning.runs.load import load_model
 
+pytestmark = pytest.mark.slow
+
 
 class Interrupt(Callback):
     """Ctrl-C, once, after the given step."""

@@ -17,6 +17,8 @@ from ctl_lightning.core.files import claimed
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shifts.lexicon import ADJECTIVES
 
+pytestmark = pytest.mark.slow
+
 WORDS = [*ADJECTIVES[0], *ADJECTIVES[1]]
 
 

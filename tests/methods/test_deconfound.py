@@ -61,6 +61,7 @@ def test_with_nothing_found_it_is_sft(backbone):
     assert model.scores["val"]["reweighted_loss"] == approx(model.scores["val"]["loss"])
 
 
+@pytest.mark.slow
 def test_it_beats_sft_when_the_cue_reverses(backbone):
     tied = {(0, 0): 190, (0, 1): 10, (1, 0): 10, (1, 1): 190}
     train, val = (examples(tied, seed, grouped=False, honest=0.8) for seed in (0, 1))
@@ -101,6 +102,7 @@ def fit_command(backbone, folder, shortcuts, rows=None):
     ]
 
 
+@pytest.mark.slow
 def test_a_group_column_and_the_classifiers_groups_are_used(command, backbone, tmp_path):
     rows = examples(scaled(TIED, 3))
     command(*fit_command(backbone, tmp_path, "[]", rows), "--data.group_column", "site")
@@ -124,6 +126,7 @@ def test_a_group_column_and_the_classifiers_groups_are_used(command, backbone, t
         ("[pizza, no, 2020]", ["pizza", "no", "2020"]),
     ],
 )
+@pytest.mark.slow
 def test_a_list_on_the_command_line(command, backbone, given, erased, tmp_path):
     log = command(*fit_command(backbone, tmp_path, given)).err
     assert found(load_model(tmp_path / "run"))["erased"] == erased
@@ -136,6 +139,7 @@ def test_a_missing_file_is_refused(refusal, backbone, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_same_command_resumes_after_its_file_is_gone(command, backbone, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "shortcuts.txt").write_text("pizza")
@@ -145,6 +149,7 @@ def test_the_same_command_resumes_after_its_file_is_gone(command, backbone, tmp_
     assert "Epoch 2" in command(*words, "--trainer.max_epochs", 2).err
 
 
+@pytest.mark.slow
 def test_the_audits_file_is_needed_only_to_start(command, backbone, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     file, run = tmp_path / "shortcuts.txt", tmp_path / "run"
@@ -194,6 +199,7 @@ def by_lightning(backbone, tmp_path_factory):
     return new, whole, folder
 
 
+@pytest.mark.slow
 def test_a_plain_trainer_resumes_a_new_model(by_lightning):
     new, whole, folder = by_lightning
     trainer, model = Trainer(max_epochs=2, enable_checkpointing=False, **QUIET), new()
@@ -217,6 +223,7 @@ def test_a_loaded_model_that_is_fitted_again_keeps_to_its_list(by_lightning):
     assert (record["audited"], record["erased"]) == (False, NAMES)
 
 
+@pytest.mark.slow
 def test_the_offset_is_the_cues_likelihood_and_leaves_out_the_prior(backbone):
     train = examples({(0, 0): 4000, (0, 1): 1000, (1, 0): 10, (1, 1): 90}, grouped=False)
     model = Deconfound(backbone=backbone, shortcuts=["pizza"], offset="all", class_weight=None)
@@ -230,6 +237,7 @@ def test_the_offset_is_the_cues_likelihood_and_leaves_out_the_prior(backbone):
     assert model.loss(batch).item() == approx(expected.item(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_reweighted_loss_counts_each_cell_of_a_class_alike(backbone):
     val = examples({(0, 0): 12, (0, 1): 4, (1, 0): 2, (1, 1): 6}, seed=1, grouped=False)
     model = Deconfound(backbone=backbone, lr=1e-2, shortcuts=["pizza"], offset="all")
@@ -241,6 +249,7 @@ def test_the_reweighted_loss_counts_each_cell_of_a_class_alike(backbone):
     assert abs(expected - losses.mean()) > 3e-3
 
 
+@pytest.mark.slow
 def test_only_a_cue_that_the_rest_of_the_text_gives_away_gets_an_offset(backbone):
     rows = examples(scaled(TIED, 10))
     alone, with_company = (
@@ -316,6 +325,7 @@ def test_a_rival_is_truthful_about_where_its_groups_come_from(backbone, capsys):
         assert "Groups come from: <group>." in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_text_that_is_erased_to_nothing_neither_trains_nor_selects(backbone):
     rows = [Example("Pizza", "0"), *examples(TIED, grouped=False)]
     model = prepared(Deconfound(backbone=backbone, shortcuts=["pizza"], offset="none"), Given(rows, rows))

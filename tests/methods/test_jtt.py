@@ -81,6 +81,7 @@ def run(backbone, folder, *callbacks, **limits):
 
 
 @pytest.mark.parametrize("limits", [{}, {"max_steps": 3}], ids=str)
+@pytest.mark.slow
 def test_a_resume_is_exact_in_each_stage_and_between_them(backbone, limits, tmp_path):
     run(backbone, tmp_path / "whole", **limits)
     for step in (3, 4, 6):
@@ -91,6 +92,7 @@ def test_a_resume_is_exact_in_each_stage_and_between_them(backbone, limits, tmp_
         assert_same_weights(tmp_path / "whole" / name, tmp_path / "cut" / name)
 
 
+@pytest.mark.slow
 def test_a_finished_or_lengthened_run_adds_the_first_stage_once(backbone, tmp_path):
     assert [run(backbone, tmp_path, max_epochs=epochs).current_epoch for epochs in (1, 1, 2)] == [3, 3, 4]
     assert Method.load_from_checkpoint(tmp_path / "best.ckpt").provenance["selection"]["epoch"] > 2
@@ -106,3 +108,12 @@ def test_a_trainer_gets_its_limits_back_also_after_an_error(backbone):
     cut.step = None
     trainer.fit(JTT(backbone=backbone), data())
     assert (trainer.current_epoch, trainer.max_epochs) == (3, 1)
+
+
+@pytest.mark.parametrize("upweight", [1.01, 1000.0])
+def test_it_warns_when_the_mistakes_carry_most_of_the_weight(backbone, upweight, caplog):
+    watch = Watch()
+    fit(JTT(backbone=backbone, lr=0.012, upweight=upweight), data(), watch, max_epochs=1)
+    heavy = upweight * watch.mistakes[1].sum()
+    share = heavy / (heavy + (~watch.mistakes[1]).sum())
+    assert (f"carry {share:.0%} of the weight" in caplog.text) == (share > 0.5) == (upweight > 2)

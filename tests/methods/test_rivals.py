@@ -105,6 +105,7 @@ def test_poe_multiplies_by_a_weak_learner_and_predicts_without_it(backbone):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.slow
 def test_dfr_is_sfts_encoder_under_an_l1_regression_on_the_validation_split(backbone, classes):
     counts = {(label, cue): 12 for label in range(classes) for cue in range(2)}
     train, val = examples(counts), examples(counts, seed=1)

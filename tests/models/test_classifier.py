@@ -40,6 +40,7 @@ def classifier(backbone):
     ],
     ids=["ints", "numeric strings", "floats", "bools", "categories"],
 )
+@pytest.mark.slow
 def test_labels_keep_their_type_through_fit_save_and_load(classifier, labels, tmp_path):
     classifier.fit(pd.Series(TEXTS), labels).save(tmp_path)
     for model in (classifier, Classifier.load(tmp_path), pickle.loads(pickle.dumps(classifier))):
@@ -50,6 +51,7 @@ def test_labels_keep_their_type_through_fit_save_and_load(classifier, labels, tm
         assert model.get_params() == classifier.get_params()
 
 
+@pytest.mark.slow
 def test_scikit_learns_tools(classifier):
     texts, folds = (
         np.array(TEXTS),
@@ -64,6 +66,7 @@ def test_scikit_learns_tools(classifier):
         classifier.predict(TEXTS)
 
 
+@pytest.mark.slow
 def test_fit_leaves_no_trace_and_follows_its_seed(classifier, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     classifier.set_params(max_epochs=1, method="CTL")
@@ -79,6 +82,7 @@ def test_fit_leaves_no_trace_and_follows_its_seed(classifier, tmp_path, monkeypa
     assert first.predict([]).shape == (0,)
 
 
+@pytest.mark.slow
 def test_pairs(classifier):
     pairs = [tuple(text.rsplit(" ", 1)) for text in TEXTS]
     assert classifier.fit(pairs, POSITIONS).score(pd.DataFrame(pairs), POSITIONS) > 0.9

@@ -14,6 +14,8 @@ from ctl_lightning.core.registry import METHODS
 from ctl_lightning.export.weights import write_tokenizer, write_weights
 from ctl_lightning.runs.load import load_model
 
+pytestmark = pytest.mark.slow
+
 LINEAR = ("SFT", "DFR", "Deconfound")
 # An export takes seconds, so a method that predicts just as one of these does is left out.
 EXPORTED = (*LINEAR, "CTL", "CTLN", "CTLC", "CTLPhi")

@@ -23,6 +23,8 @@ from support import (
 
 from ctl_lightning.runs.load import load_model
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 
 

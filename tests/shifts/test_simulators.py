@@ -47,6 +47,7 @@ def without_cue(text):
 @given(
     st.integers(10, 150), st.integers(1, 100), st.integers(0, 100), st.integers(0, 100), st.integers(0, 999)
 )
+@pytest.mark.slow
 def test_quotas_are_exact_and_splits_are_apart(task, train_size, test_size, trained_at, tested_at, seed):
     build, cues = TASKS[task]
     splits = build(Design(train_size, test_size, 0.2, trained_at / 100, [tested_at / 100]), seed)
@@ -142,6 +143,7 @@ def reading(example):
 
 @settings(seeded, max_examples=25)
 @given(*[st.sampled_from([1, 3, 5, 7, 9])] * 3)
+@pytest.mark.slow
 def test_the_three_conditions_hold_exactly_under_quotas(agreeing, plain_pos, plain_neg):
     design = Design(125, 1, 0.2, agreeing / 10, [])
     train = grammar.grammar_splits(design, 1, plain_pos / 10, plain_neg / 10)["train"]

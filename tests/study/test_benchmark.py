@@ -18,6 +18,8 @@ from ctl_lightning.cli import main
 from ctl_lightning.study import report
 from ctl_lightning.study.benchmark import pool
 
+pytestmark = pytest.mark.slow
+
 SIZES = {"train_per_class": 50, "test_per_class": 20, "batch_size": 45, "test_correlations": [0.1]}
 PLUG_IN = '''
 import os, signal, time

@@ -62,6 +62,7 @@ def test_spelling_and_place_leave_the_id_alone(changes):
     assert only_id(**changes) == only_id()
 
 
+@pytest.mark.slow
 def test_whatever_changes_the_result_changes_the_id():
     changes = [
         {},

@@ -252,6 +252,7 @@ def test_a_slow_shard_does_not_leave_an_older_report(report, tmp_path, monkeypat
     assert summary(tmp_path)["SFT"]["seeds"] == "3"
 
 
+@pytest.mark.slow
 def test_figures_are_the_same_from_two_processes_at_once_and_without_torch(tmp_path):
     folder = write_folder(tmp_path, seeds("SFT", SFT) + seeds("CTL", CTL))
     script = (
@@ -276,6 +277,7 @@ def test_figures_are_the_same_from_two_processes_at_once_and_without_torch(tmp_p
     }
 
 
+@pytest.mark.slow
 def test_figures_show_awkward_names_and_only_ours_go_stale(tmp_path):
     sweeps = {"$K$": {"split": "<i>", "data": "../a/$b$ <u>", "methods": dict(enumerate(AWKWARD))}}
     write_report(write_folder(tmp_path, awkward_cells(), sweeps=sweeps))
@@ -291,6 +293,7 @@ def test_figures_show_awkward_names_and_only_ours_go_stale(tmp_path):
     assert [path.name for path in figures.iterdir()] == ["box-a.svg"]
 
 
+@pytest.mark.slow
 def test_a_figure_is_drawn_again_only_if_its_scores_change(tmp_path, monkeypatch):
     drawn, draw = [], figure_files.draw
     monkeypatch.setattr(figure_files, "draw", lambda chart, *rest: drawn.append(chart) or draw(chart, *rest))

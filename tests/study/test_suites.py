@@ -69,6 +69,7 @@ def test_robust_has_every_method():
 
 
 @pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.slow
 def test_every_cell_can_be_built(name, command, tmp_path):
     listing = command("benchmark", "--config", name, "--data_dir", tmp_path, "--dry_run", "--seeds", 1).out
     assert sum(" 1 " in line for line in listing.splitlines()) == len(cells(name))

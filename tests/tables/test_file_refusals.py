@@ -73,6 +73,7 @@ def test_an_archive_of_several_tables(tmp_path):
         read_examples(tmp_path / "data.zip")
 
 
+@pytest.mark.slow
 def test_a_very_long_text_is_read_and_a_longer_one_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "CELL_CHARACTERS", 1_500_000)
     longest = "x" * limits.CELL_CHARACTERS

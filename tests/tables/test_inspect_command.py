@@ -36,6 +36,7 @@ def test_a_mistake_exits_2_with_one_message(tmp_path, capsys):
     assert "It has no header" in printed.err
 
 
+@pytest.mark.slow
 def test_a_csv_file_needs_no_heavy_library(tmp_path):
     script = (
         "import sys, ctl_lightning.cli.predict; ctl_lightning.cli.main(['inspect', sys.argv[1]]);"

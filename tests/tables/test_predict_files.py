@@ -222,6 +222,7 @@ def test_an_interruption_leaves_the_old_output(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.jsonl", "in.json"])
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
     monkeypatch.setattr(predict, "_CHUNK_CHARACTERS", 100_000)
     rows = [{"text": f"{index} " + "word " * 4000} for index in range(1000)]

@@ -5,6 +5,7 @@ import gzip
 import json
 import random
 
+import pytest
 from table_samples import (
     HEADER,
     delimited,
@@ -52,6 +53,7 @@ def in_any_dialect(chance, header, rows):
     return gzip.compress(content) if chance.random() < 0.2 else content
 
 
+@pytest.mark.slow
 def test_any_text_under_a_header(tmp_path):
     for seed in range(SEEDS):
         chance = random.Random(seed)
@@ -60,6 +62,7 @@ def test_any_text_under_a_header(tmp_path):
         assert read_pairs(save(tmp_path / f"{seed}.csv", content)) == rows, seed
 
 
+@pytest.mark.slow
 def test_any_sentences_with_no_header(tmp_path):
     for seed in range(SEEDS):
         chance = random.Random(seed)
@@ -68,6 +71,7 @@ def test_any_sentences_with_no_header(tmp_path):
         assert read_pairs(save(tmp_path / f"{seed}.txt", in_any_dialect(chance, None, rows))) == rows, seed
 
 
+@pytest.mark.slow
 def test_any_text_between_tabs_with_literal_quotes(tmp_path):
     """Where nearly all the quotes could be regular, the file is refused. It is never misread."""
     refused = 0

@@ -96,6 +96,7 @@ def test_the_total_loss_compares_the_tuned_encoder_with_the_pretrained_one(backb
     assert model.validation_scores()["total_loss"] == approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_rule_picks_the_lowest_total_and_leaves_training_alone(backbone, tmp_path):
     seen = {}
 
@@ -113,5 +114,6 @@ def test_the_rule_picks_the_lowest_total_and_leaves_training_alone(backbone, tmp
     assert model.provenance["selection"]["value"] == min(totals) < max(totals)
 
 
+@pytest.mark.slow
 def test_contract_with_every_choice_of_the_notebooks(tmp_path):
     check_method(CTL, tmp_path, **NOTEBOOKS)

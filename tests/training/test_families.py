@@ -26,6 +26,7 @@ def write_byte_level_tokenizer(folder):
     return backend
 
 
+@pytest.mark.slow
 def test_erasing_leaves_a_modernbert_the_tokens_of_the_clean_text(command, tmp_path):
     ids = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 0)
     folder = write_backbone(tmp_path / "backbone", "modernbert", vocab_size=400, **ids)

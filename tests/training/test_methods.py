@@ -39,6 +39,7 @@ def train(model, folder, *callbacks, **options):
 
 
 @pytest.mark.parametrize("name", METHODS.entries)
+@pytest.mark.slow
 def test_contract(name, tmp_path):
     check_method(name, tmp_path)
 
@@ -47,11 +48,13 @@ def test_contract(name, tmp_path):
     "arguments",
     [{"as_written": True}, {"phi_source": "batch", "entropy": "batch", "reduction": "sum", "pooling": "cls"}],
 )
+@pytest.mark.slow
 def test_contract_of_ctl_as_the_paper_states_it(arguments, tmp_path):
     check_method(CTL, tmp_path, **arguments)
 
 
 @pytest.mark.parametrize("family", ["distilbert", "roberta", "albert"])
+@pytest.mark.slow
 def test_contract_on_other_encoders(backbones, family, tmp_path):
     check_method(CTL, tmp_path, backbone=backbones(family))
 
@@ -82,6 +85,7 @@ class SizesABufferLate(SFT):
 @pytest.mark.parametrize(
     ("method", "fault"), [(LooksAtItsBatch, "depends on its batch"), (ForgetsItsState, "resume")]
 )
+@pytest.mark.slow
 def test_the_contract_catches_a_breach(method, fault, tmp_path):
     with pytest.raises(AssertionError, match=fault):
         check_method(method, tmp_path)
@@ -92,6 +96,7 @@ class FixesAnArgument(CTL):
         super().__init__(num_patches=3, **kwargs)
 
 
+@pytest.mark.slow
 def test_a_subclass_may_fix_an_argument_of_its_base(tmp_path):
     check_method(FixesAnArgument, tmp_path, note=tmp_path)
     assert Method.load_from_checkpoint(tmp_path / "whole" / "best.ckpt").hparams.num_patches == 3
@@ -102,6 +107,7 @@ def test_an_argument_that_no_checkpoint_can_hold_is_refused_before_training(tmp_
         check_method(FixesAnArgument, tmp_path, note=print)
 
 
+@pytest.mark.slow
 def test_a_buffer_made_in_prepare_is_saved_and_resumed(tmp_path):
     check_method(SizesABufferLate, tmp_path)
     assert weights_in(tmp_path / "cut" / "last.ckpt")["visits"].unique().tolist() == [3]
@@ -204,6 +210,7 @@ class Trajectory(Callback):
         self.steps.append({name: weight.detach().clone() for name, weight in pl_module.named_parameters()})
 
 
+@pytest.mark.slow
 def test_swa_saves_the_mean_of_its_snapshots_and_trains_as_sft(backbone, tmp_path):
     path = Trajectory()
     train(SFT(backbone=backbone, lr=1e-2), tmp_path / "sft", path)
@@ -218,6 +225,7 @@ def test_swa_saves_the_mean_of_its_snapshots_and_trains_as_sft(backbone, tmp_pat
 
 
 @pytest.mark.parametrize("epochs", [2, 4])
+@pytest.mark.slow
 def test_swa_averages_the_last_share_of_the_steps(backbone, epochs, tmp_path):
     path = Trajectory()
     train(SFT(backbone=backbone, lr=1e-2), tmp_path / "sft", path, max_epochs=epochs)
@@ -232,6 +240,7 @@ def test_swa_never_selects_weights_from_before_the_averaging(backbone, tmp_path)
     assert Method.load_from_checkpoint(run.best).provenance["selection"]["epoch"] == 3
 
 
+@pytest.mark.slow
 def test_wise_saves_the_interpolated_encoder_with_the_tuned_head(backbone, tmp_path):
     tuned = weights_in(train(SFT(backbone=backbone, lr=1e-2), tmp_path / "sft").last)
     run = train(WISE(backbone=backbone, lr=1e-2, alpha=0.3, selection="last"), tmp_path / "wise")

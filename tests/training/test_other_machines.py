@@ -66,6 +66,7 @@ def test_the_stand_in_for_apples_gpu_refuses_float64():
 
 
 @pytest.mark.parametrize("method", BUILT_IN)
+@pytest.mark.slow
 def test_no_method_puts_float64_on_the_device(command, backbone, method, tmp_path):
     with NoFloat64OnTheDevice():
         command(*small_fit(method, backbone), "--data.batch_size", 80, "--output", tmp_path)
