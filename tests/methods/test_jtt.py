@@ -110,7 +110,7 @@ def test_a_trainer_gets_its_limits_back_also_after_an_error(backbone):
     assert (trainer.current_epoch, trainer.max_epochs) == (3, 1)
 
 
-@pytest.mark.parametrize("upweight", [1.01, 1000.0])
+@pytest.mark.parametrize("upweight", [0.5, 1000.0])
 def test_it_warns_when_the_mistakes_carry_most_of_the_weight(backbone, upweight, caplog):
     watch = Watch()
     fit(JTT(backbone=backbone, lr=0.012, upweight=upweight), data(), watch, max_epochs=1)

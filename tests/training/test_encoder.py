@@ -36,7 +36,11 @@ def test_states_and_gradients_equal_transformers(backbones, family, pairs, call_
     encoder, inputs = encoder_and_inputs(backbones(family), pairs)
     reference = AutoModel.from_pretrained(backbones(family))
     tokenizer = AutoTokenizer.from_pretrained(backbones(family))
-    their_inputs = tokenizer(TEXTS, pairs, padding=True, truncation=True, max_length=40, return_tensors="pt")
+    # Older releases of transformers forget ALBERT's token types.
+    types = {"return_token_type_ids": True} if family == "albert" else {}
+    their_inputs = tokenizer(
+        TEXTS, pairs, padding=True, truncation=True, max_length=40, return_tensors="pt", **types
+    )
     assert all(torch.equal(inputs[name], their_inputs[name]) for name in inputs)
     if family == "distilbert":
         their_inputs.pop("token_type_ids", None)
