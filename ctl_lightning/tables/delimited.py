@@ -55,7 +55,7 @@ def _dialect(file: File, start: int, given: str | None) -> tuple[Form, dict[str,
         sample += "".join(_sample(dropwhile(lambda line: '"' not in line, file.lines())))
     known = given or _evident_separator(top)
     candidates = [known] if known else [mark for mark in SEPARATORS if mark in sample] or [","]
-    found = Detector().detect(sample, delimiters=candidates)
+    found = Detector().detect(sample.replace("\0", ""), delimiters=candidates)  # it stops at a NUL
     separator = known or (found and found.delimiter) or candidates[0]
     quote = found.quotechar if found else '"'
     if quote not in ('"', "'"):

@@ -198,3 +198,12 @@ def test_what_is_left_out_is_counted_and_logged(tmp_path, caplog):
     assert table.left_out == {"above the table": 1, "repeated header": 1}
     assert "1 row with no text (first on line 34)" in caplog.text
     assert "2 rows with no label (first on line 35)" in caplog.text
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_control_character_in_a_text_stops_nothing(tmp_path, separator):
+    for code in sorted(set(range(32)) - set(b"\t\n\r")):
+        rows = [("text", "label"), (f'"so, a{chr(code)}b"', "pos"), *[("a dull day", "neg")] * 20]
+        (tmp_path / "a.csv").write_text("".join(separator.join(row) + "\n" for row in rows), "utf-8")
+        first, *others = read_examples(tmp_path / "a.csv").examples
+        assert (first.text[:5], first.text[-1], first.label, len(others)) == ("so, a", "b", "pos", 20)
