@@ -117,6 +117,10 @@ def published_gain() -> str:
     return f"{fmean(map(published.gain, TASKS)):+.1f}"
 
 
+def published_gain_of_swa() -> str:
+    return f"{published.shifted('source', 'SWA') - published.shifted('source', 'SFT'):+.1f}"
+
+
 def _gain_over_tasks(scores: Scores, method: str, split: str = SHIFTED, over: str = "SFT") -> BySeed:
     return mean_by_seed([scores.gain(task, method, split, over) for task in TASKS])
 

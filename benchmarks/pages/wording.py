@@ -37,19 +37,21 @@ def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -
 
 def setting(scores: Scores) -> str:
     """The command, and what its records say they were measured with."""
-    command = f"`python -m benchmarks run {scores.name}`"
+    command = f"python -m benchmarks run {scores.name}"
     if not scores.records:
-        return f"{command} has no results here."
-    ways: dict[str, dict[str, None]] = {}
-    for record in scores.records:
-        commit = f", at commit {record['commit']}" if "commit" in record else ""
-        precision = record["precision"].replace("32-true", "float32")
-        ways.setdefault(f"in {precision} on {record['hardware']}{commit}", {})[record["method"]] = None
-    most, *rest = sorted(ways, key=lambda way: -len(ways[way]))
-    return (
-        f"Measured by {command}: {listed([f'`{backbone}`' for backbone in scores.distinct('backbone')])}, up to "
-        f"{scores.suite.trainer['max_epochs']} epochs, seeds {', '.join(map(str, scores.distinct('seed')))}, {most}."
-    ) + "".join(f" {listed(list(ways[way]))} ran {way}." for way in rest)
+        return f"`{command}` has no results here."
+    precisions = scores.distinct("precision")
+    if precisions != ["32-true"]:
+        command += f" --precision {' or '.join(precisions)}"
+    sentences = [
+        f"Measured by `{command}`: {listed([f'`{backbone}`' for backbone in scores.distinct('backbone')])}, up to "
+        f"{scores.suite.trainer['max_epochs']} epochs, seeds {', '.join(map(str, scores.distinct('seed')))}, "
+        f"on {'; '.join(scores.distinct('hardware'))}."
+    ]
+    for commit in scores.distinct("commit"):
+        others = list(dict.fromkeys(r["method"] for r in scores.records if r.get("commit") != commit))
+        sentences.append(f"All{' but ' * bool(others)}{listed(others)} ran at commit {commit}.")
+    return " ".join(sentences)
 
 
 def listed(items: list[str]) -> str:

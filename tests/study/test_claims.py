@@ -102,7 +102,7 @@ def test_each_claim_is_judged_from_the_scores(page_of):
         f"| **A larger K lowers the variance** |  |  | **{UNTOLD}** |",
         "at K = 20 |  | 1.21 [",
         "| yelp | SFT | missing | 92.9 | 30.0 ± 15.8 | 49.2 |",
-        "`an/encoder`, up to 4 epochs, seeds 1, 2, 3, 4, 5, in float32 on an abacus.",
+        "`an/encoder`, up to 4 epochs, seeds 1, 2, 3, 4, 5, on an abacus.",
         "run ctl-depth` has no results here.",
     ):
         assert line in page
@@ -132,12 +132,18 @@ def test_a_choice_is_compared_with_sft_and_with_ctl(page_of):
     assert "Better than plain CTL: CTL clipped." in page
 
 
-def test_a_cell_that_is_measured_again_replaces_its_record_and_names_its_precision(page_of):
-    page_of("results", "natural", {("imdb", m, "revised"): [60] for m in ("SFT", "SWA", "DFR")})
-    scores.store("natural", [record("imdb", "SWA", 1, {"revised": 0.75}, "bf16-mixed")])
+def test_a_cell_that_is_measured_again_replaces_its_record_and_is_named(page_of):
+    first = [record("imdb", method, 1, {"revised": 0.6}) | {"commit": "abc"} for method in ("SFT", "SWA")]
+    scores.store("natural", first)
+    scores.store("natural", [record("imdb", "SWA", 1, {"revised": 0.75})])
     stored = scores.Scores("natural")
-    assert len(stored.records) == 3 and stored.gain("imdb", "SWA", "revised") == {1: approx(15)}
-    assert setting(stored).endswith("in float32 on an abacus. SWA ran in bf16-mixed on an abacus.")
+    assert len(stored.records) == 2 and stored.gain("imdb", "SWA", "revised") == {1: approx(15)}
+    assert setting(stored).endswith("on an abacus. All but SWA ran at commit abc.")
+
+
+def test_the_command_names_the_precision(page_of):
+    scores.store("robust", [record("yelp", "SFT", 1, {}, "bf16-mixed")])
+    assert "run robust --precision bf16-mixed`" in setting(scores.Scores("robust"))
 
 
 def test_the_committed_pages_are_what_the_committed_scores_give():
