@@ -19,8 +19,8 @@ plugins:
           options: {show_root_heading: true, show_source: false, merge_init_into_class: true, heading_level: 3, docstring_options: {warnings: false}}
 nav:
   - Start:
-      - index.md
-      - tutorial.md
+      - Overview: index.md
+      - Tutorial: tutorial.md
   - How to:
       - Read your files: files.md
       - Find shortcuts: audit.md
@@ -41,9 +41,9 @@ nav:
       - glossary.md
       - architecture.md
   - Results:
-      - results.md
+      - Methods compared: results.md
       - safety.md
-      - paper.md
-      - grammar.md
+      - The CTL paper: paper.md
+      - The grammar: grammar.md
       - speed.md
-      - corpora.md
+      - Corpora: corpora.md

@@ -127,6 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return self.model_.predict_proba(texts, pairs)[:, columns]
 
     def predict(self, X: Any) -> np.ndarray:
+        """The most likely label of each text."""
         most_likely = self.predict_proba(X).argmax(1)
         return self.classes_[most_likely]
 
