@@ -7,10 +7,8 @@ from benchmarks.pages.published import ID, SHIFTED
 from benchmarks.pages.verdicts import mean_interval
 from benchmarks.pages.wording import against, estimate, markdown_table, score, sides
 from benchmarks.scores import BySeed, Scores, mean_by_seed
-from ctl_lightning.study.report.charts import Series, shift_lines
-from ctl_lightning.study.report.drawing import draw
 from ctl_lightning.study.report.intervals import CONFIDENCE, Interval
-from ctl_lightning.study.report.looks import looks_of
+from ctl_lightning.study.report.shift_plot import draw_shift_plot
 
 PLANTED = {"yelp": "suffix, Yelp", "amazon": "suffix, Amazon", "source": "site", "news": "two cues, news"}
 #: For each natural shift: its data, the in-distribution split, and the shifted one.
@@ -117,15 +115,8 @@ def tuning(scores: Scores, method: str, measure: str, scale: float = 1) -> str:
 
 def draw_site_task(scores: Scores, path: Path) -> None:
     splits = [ID, "ood_70", "ood_50", "ood_30", SHIFTED]
-    looks = looks_of(
-        {method: method for method in ("SFT", "CTL", "Deconfound", "GroupDRO", "JTT", "DFR", "ceiling")}
-    )
-    series = [
-        Series(method, look, {split: list(scores.f1("source", method, split).values()) for split in splits})
-        for method, look in looks.items()
-    ]
-    path.write_bytes(
-        draw(shift_lines("A planted shortcut: the site that a review comes from", series, splits), ["svg"])[
-            "svg"
-        ]
-    )
+    points = {
+        method: {split: list(scores.f1("source", method, split).values()) for split in splits}
+        for method in ("SFT", "CTL", "Deconfound", "GroupDRO", "JTT", "DFR", "ceiling")
+    }
+    draw_shift_plot(points, "A planted shortcut: the site that a review comes from", path)

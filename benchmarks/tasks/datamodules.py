@@ -37,7 +37,7 @@ class Planted(Simulator):
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         pools: dict[Hashable, list[str]] = {}
-        for example in _distinct(cut(load(Path(self.folder), self.corpus), WORDS)):
+        for example in _corpus(self.folder, self.corpus):
             pools.setdefault(example.label, []).append(example.text)
         labels = sorted(map(str, pools))
         drawn = draw_splits(
@@ -84,7 +84,7 @@ class Topic(Simulator):
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         holds = re.compile(rf"(?i)\b{self.word}\b").search
         pools: dict[Hashable, list[Example]] = {}
-        for example in _distinct(cut(load(Path(self.folder), self.corpus), WORDS)):
+        for example in _corpus(self.folder, self.corpus):
             pools.setdefault((example.label, bool(holds(example.text))), []).append(example)
 
         def orders(per_class: int, share: float) -> list[Order]:
@@ -119,18 +119,15 @@ class Clean(DataModule):
         self.folder, self.corpus, self.size = folder, corpus, size
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
-        pool = self._twelve_classes() if self.corpus == "twelve" else self._corpus(self.corpus)
+        pool = self._twelve_classes() if self.corpus == "twelve" else _corpus(self.folder, self.corpus)
         rest, test = hold_out(random.Random(seed).sample(pool, min(self.size, len(pool))), 0.3, seed)
         train, val = hold_out(rest, 0.1, seed)
         return {"train": train, "val": val, "test": test}
 
-    def _corpus(self, name: str) -> list[Example]:
-        return _distinct(cut(load(Path(self.folder), name), WORDS))
-
     def _twelve_classes(self) -> list[Example]:
         classes: dict[str, list[Example]] = {}
         for name in _JOINED:
-            for example in self._corpus(name):
+            for example in _corpus(self.folder, name):
                 classes.setdefault(f"{name} {example.label}", []).append(example)
         return [
             example._replace(label=label)
@@ -139,8 +136,11 @@ class Clean(DataModule):
         ]
 
 
-def _distinct(examples: Sequence[Example]) -> list[Example]:
-    return list({example.text.casefold(): example for example in examples}.values())
+def _corpus(folder: str, name: str) -> list[Example]:
+    """Cut to `WORDS`, and without the repeats that this leaves."""
+    return list(
+        {example.text.casefold(): example for example in cut(load(Path(folder), name), WORDS)}.values()
+    )
 
 
 def _shuffled_within_labels(values: list[int], examples: Sequence[Example], rng: random.Random) -> list[int]:

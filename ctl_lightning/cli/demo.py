@@ -37,7 +37,11 @@ def run(words: Sequence[str]) -> None:
     from ctl_lightning.study.report.shift_plot import draw_shift_plot
 
     plot = output / "f1-under-shift.png"
-    draw_shift_plot(scores, "Synthetic reviews, two-layer BERT, one seed", plot)
+    points = {
+        method: {name: [100 * split["f1"]] for name, split in splits.items()}
+        for method, splits in scores.items()
+    }
+    draw_shift_plot(points, "Synthetic reviews, two-layer BERT, one seed", plot)
     rows = [
         (method, *(percent(split["f1"]) for split in splits.values())) for method, splits in scores.items()
     ]

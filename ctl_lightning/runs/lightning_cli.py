@@ -53,8 +53,8 @@ class Command(LightningCLI):
     def __init__(self, verb: str, arguments: Arguments) -> None:
         self.verb = verb
         with running():
-            for known in REGISTRIES.values():
-                known.load_all()
+            for role in ["data"] if verb == "splits" else REGISTRIES:
+                REGISTRIES[role].load_all()
             super().__init__(
                 Method,
                 DataModule,

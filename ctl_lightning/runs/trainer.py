@@ -54,21 +54,18 @@ def make_trainer(
         trainer = Trainer(**settings)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError, ImportError) as error:
         raise _trainer_mistake(error) from error
-    is_plain_ddp = type(trainer.strategy) is DDPStrategy and _adapt_ddp(trainer.strategy)
+    if isinstance(trainer.strategy, DDPStrategy):
+        # A method may leave parameters out of a step, and each process keeps its own buffers.
+        # Lightning has no public way to add these to a strategy that the user made.
+        for name, value in {"find_unused_parameters": True, "broadcast_buffers": False}.items():
+            trainer.strategy._ddp_kwargs.setdefault(name, value)  # noqa: SLF001
+    # Spawned processes keep their results to themselves, and sharded weights are never whole in one process.
+    is_plain_ddp = type(trainer.strategy) is DDPStrategy and trainer.strategy._start_method == "popen"  # noqa: SLF001
     require(
         is_plain_ddp or isinstance(trainer.strategy, SingleDeviceStrategy),
         f"The strategy {strategy} is not supported. For several devices, give --trainer.strategy ddp.",
     )
     return trainer
-
-
-def _adapt_ddp(strategy: DDPStrategy) -> bool:
-    """Whether it can serve: spawned processes keep their results to themselves."""
-    # A method may leave parameters out of a step, and each process keeps its own buffers.
-    # Lightning has no public way to add these to a strategy that the user made.
-    for name, value in {"find_unused_parameters": True, "broadcast_buffers": False}.items():
-        strategy._ddp_kwargs.setdefault(name, value)  # noqa: SLF001
-    return strategy._start_method == "popen"  # noqa: SLF001
 
 
 def check_limits(trainer: Trainer) -> Trainer:

@@ -346,5 +346,5 @@ def test_a_method_keeps_its_look_and_no_two_share_one():
 
 
 def test_the_demos_plot_is_a_png(tmp_path):
-    draw_shift_plot({"SFT": {"id_90": {"f1": 0.9}, "ood_10": {"f1": 0.4}}}, "demo", tmp_path / "plot.png")
+    draw_shift_plot({"SFT": {"id_90": [90], "ood_10": [40]}}, "demo", tmp_path / "plot.png")
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

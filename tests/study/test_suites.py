@@ -10,18 +10,17 @@ from support import BUILT_IN, REPOSITORY, review_rows
 from benchmarks import corpora
 from benchmarks.pages.published import TABLES
 from benchmarks.pages.rivals import NATURAL
-from benchmarks.runner import SUITES
-from benchmarks.scores import suite_file
+from ctl_lightning.core.configs import shipped_suites
 from ctl_lightning.datamodules import TextTable
 from ctl_lightning.study.benchmark.suite import read_suite
 
-SHIPPED = [name for name in SUITES if "benchmarks" not in suite_file(name).parts[-3:]]
+SHIPPED = list(shipped_suites())
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 
 def cells(name):
     """What each pair of data and method would run."""
-    suite = read_suite(str(suite_file(name)))
+    suite = read_suite(name)
     return {
         (data_name, method_name): (
             (method.class_path, suite.model | method.init_args | data.overrides),
