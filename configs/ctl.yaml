@@ -3,3 +3,6 @@ model:
   class_path: CTL
   init_args:
     as_written: true
+    pooling: pooler
+    head_start: random
+    calibrate: false

@@ -1,3 +1,7 @@
 # SFT as in the paper.
 model:
   class_path: SFT
+  init_args:
+    pooling: pooler
+    head_start: random
+    calibrate: false

@@ -1,3 +1,7 @@
 # SFT0 as in the paper.
 model:
   class_path: SFT0
+  init_args:
+    pooling: pooler
+    head_start: random
+    calibrate: false

@@ -3,3 +3,6 @@ model:
   class_path: WISE
   init_args:
     alpha: 0.5
+    pooling: pooler
+    head_start: random
+    calibrate: false

@@ -9,18 +9,21 @@ import numpy as np
 import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log, notes
 from ctl_lightning.core.errors import did_you_mean, require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.core.files import claimed
+from ctl_lightning.core.phrases import listed
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.runs.load import device_named, load_model
-from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text
+from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text, is_matrix
 from ctl_lightning.training.checkpoint import is_plain, plain, write_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
@@ -31,7 +34,8 @@ _METHOD_PARAMETERS = ("backbone", "lr", "max_length", "class_weight", "patience"
 class Classifier(ClassifierMixin, BaseEstimator):
     """Any registered method as a scikit-learn classifier of texts.
 
-    Texts are a list, array or Series of strings; pairs are a list of 2-tuples, or two columns.
+    Texts are a list, array or Series of strings; pairs are a list of 2-tuples, or two columns. For several
+    labels a text, `y` is a matrix of 0 and 1, or a list of labels for each text; `predict` then gives the matrix.
 
     Args:
         method: A registered name, a class path, or a class.
@@ -43,13 +47,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         max_length: Texts are cut to this many tokens. `None` covers 95% of the training texts.
         class_weight: `"balanced"`, a weight for each label, or `None`.
         patience: Stop after this many epochs that do not improve; `None` never stops early.
-        val_fraction: The share of the examples held out to select the weights.
+        val_fraction: The share of the examples held out to select the weights and calibrate; 0 for none.
         method_args: More arguments for the method, such as `{"alpha": 0.3}`.
         trainer_args: More arguments for Lightning's Trainer, such as `{"precision": "bf16-mixed"}`.
         verbose: Whether to show progress on standard error.
 
     Attributes:
-        classes_: The labels, sorted, in the type that `fit` was given.
+        classes_: The labels, sorted, in the type that `fit` was given. Of a matrix, its columns.
         feature_names_in_: The two columns, if the pairs came in a table that names them.
         model_: The trained LightningModule.
     """
@@ -92,16 +96,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 name == "sample_weight" and value is None,
                 f"fit takes no {name}. Weight classes with class_weight, or repeat the rows that matter more.",
             )
-        require(0 < self.val_fraction < 1, f"val_fraction must lie between 0 and 1, not {self.val_fraction}.")
+        require(
+            0 <= self.val_fraction < 1,
+            f"val_fraction must be at least 0 and below 1, not {self.val_fraction}.",
+        )
         require(
             isinstance(self.seed, int | np.integer) and self.seed >= 0,
             f"seed must be 0 or more, not {self.seed}.",
         )
         texts, pairs = as_texts(X)
-        classes, positions = as_labels(y, len(texts))
-        names = [str(label) for label in classes]
+        classes, names = as_labels(y, len(texts))
         examples = [
-            Example(texts[row], names[positions[row]], pairs[row] if pairs else None, group)
+            Example(texts[row], names[row], pairs[row] if pairs else None, group)
             for row, group in enumerate(as_groups(groups, len(texts)))
         ]
         data = _Examples(examples, self.val_fraction, self.batch_size)
@@ -110,26 +116,30 @@ class Classifier(ClassifierMixin, BaseEstimator):
         # More devices would start the caller's script again in each process.
         options = {"devices": 1, "max_epochs": int(self.max_epochs), **(self.trainer_args or {})}
         with notes(self.verbose), isolate_rng():
+            if unused := sorted(set(map(str, classes)) - label_counts(examples).keys()):
+                log.warning(f"No text has the label {listed(unused)}, so it is never predicted.")
             if pairs:
                 check_label_is_no_text((texts, pairs), [e.label for e in examples], bool(data.columns))
             model = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
         return self._adopt(model.to(device_named(self._device())), classes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities, `[texts, classes]`, in the order of `classes_`."""
-        check_is_fitted(self)
-        texts, pairs = as_texts(X)
-        if not texts:
-            return np.empty((0, len(self.classes_)))
-        columns = [self.model_.labels.index(str(label)) for label in self.classes_]
-        with notes(verbose=False), self.model_.warning_of_unread():
-            self._check_column_names(X)
-            return self.model_.predict_proba(texts, pairs)[:, columns]
+        """Probabilities, `[texts, classes]`, in the order of `classes_`. Those of several labels are independent."""
+        return self._by_class(self._probabilities(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most likely label of each text."""
-        most_likely = self.predict_proba(X).argmax(1)
-        return self.classes_[most_likely]
+        """The most likely label of each text; or, for several, `[texts, classes]` of 0 and 1."""
+        probabilities = self._probabilities(X)
+        if self.model_.task.has_several:
+            return self._by_class(self.model_.task.decide(probabilities).astype(int))
+        return self.classes_[self._by_class(probabilities).argmax(1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the texts whose label is right, or all of whose labels are."""
+        predicted = self.predict(X)
+        if predicted.ndim == 2 and not is_matrix(y):
+            y = MultiLabelBinarizer(classes=self.classes_).fit_transform(y)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a folder that `load` opens, as do the commands `predict`, `test`, `export` and `audit`."""
@@ -170,8 +180,22 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.one_d_array = tags.input_tags.string = True
+        tags.input_tags.one_d_array = tags.input_tags.string = tags.classifier_tags.multi_label = True
         return tags
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        texts, pairs = as_texts(X)
+        if not texts:
+            return np.empty((0, self.model_.num_classes))
+        with notes(verbose=False), self.model_.warning_of_unread():
+            self._check_column_names(X)
+            return self.model_.predict_proba(texts, pairs)
+
+    def _by_class(self, values: np.ndarray) -> np.ndarray:
+        """From the model's order to that of `classes_`. A label that no training text had gets 0."""
+        positions = {label: position for position, label in enumerate(self.model_.labels)}
+        return np.pad(values, ((0, 0), (0, 1)))[:, [positions.get(str(label), -1) for label in self.classes_]]
 
     def _adopt(self, model: Method, classes: np.ndarray) -> Self:
         self.model_, self.classes_ = model, classes
@@ -224,7 +248,7 @@ class _Examples(DataModule):
     def __init__(self, examples: list[Example], val_fraction: float, batch_size: int) -> None:
         super().__init__(int(batch_size))
         self.examples, self.val_fraction = examples, val_fraction
-        self.val_is_from_train = True
+        self.val_is_from_train = self.may_train_on_val = True
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
         train, val = hold_out(self.examples, self.val_fraction, seed)

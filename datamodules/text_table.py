@@ -6,7 +6,7 @@ from typing import Any
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, did_you_mean, require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, LabelSet
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.core.splitting import count_shared, hold_out
 from ctl_lightning.tables import Table, UnlabelledError, read_examples, read_like, split_names
@@ -25,7 +25,7 @@ class TextTable(DataModule):
         label_column: A name, or a position from 0. Found unasked where that is unambiguous.
         pair_column: The second text of each pair.
         group_column: What else each example belongs to, such as a site or an author.
-        val_fraction: The share of `train` to hold out when there is no validation data.
+        val_fraction: The share of `train` to hold out when there is no validation data; 0 for none.
         test_fraction: The share of `train` to hold out as the split `test`.
         batch_size: Examples in a step, on all devices together.
         where: By split, the rows to read: `{train: {year: [2019, 2020]}, test: {year: 2021}}`.
@@ -37,6 +37,7 @@ class TextTable(DataModule):
         own_splits: Which of a data set's splits serve as `train`, `val` and `test`: `{val: validation_matched}`.
         sample_pool: With `max_rows`, a Hub, Parquet or Arrow source is first cut to this many rows, or to twice
             `max_rows` if that is more. `null` reads it all.
+        label_separator: The mark between several labels in a cell, such as `|`. Lists need none.
     """
 
     path_arguments = ("train", "val", "test")
@@ -61,6 +62,7 @@ class TextTable(DataModule):
         sheet: dict[str, int | str] | int | str | None = None,
         own_splits: dict[str, str] | None = None,
         sample_pool: int | None = 100_000,
+        label_separator: str | None = None,
     ) -> None:
         super().__init__(batch_size)
         self.train, self.val = train, val
@@ -72,6 +74,7 @@ class TextTable(DataModule):
         self.relabel = {str(old): str(new) for old, new in (relabel or {}).items()}
         self.form = {"encoding": encoding, "separator": separator, "sheet": sheet}
         self.own_splits, self.sample_pool = own_splits or {}, sample_pool
+        self.label_separator = label_separator
         self._check_arguments()
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
@@ -96,9 +99,11 @@ class TextTable(DataModule):
         self.val_is_from_train = "val" not in given
         if self.val_is_from_train:
             train, held["val"] = hold_out(train, self.val_fraction / (1 - self.test_fraction), seed)
+        self.may_train_on_val = self.val_is_from_train and not self.max_rows.keys() & set(FIT_SPLITS)
         self.cut_from_train = list(held)
         for name, examples in held.items():
-            log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)
+            if examples:
+                log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)
         for name, other in given.items():
             if shared := count_shared(other.examples, train):
                 log.warning(
@@ -146,6 +151,7 @@ class TextTable(DataModule):
             pair_column=self.pair_column,
             group_column=self.group_column,
             split=split,
+            label_separator=self.label_separator,
             **self._reading(name),
         )
         log.info("%s", table.describe())
@@ -193,10 +199,6 @@ class TextTable(DataModule):
                 "%s: Left out its splits %s. To use one, set own_splits: {%s: %s}.",
                 *(source, ", ".join(unused), missing[0], unused[0]),
             )
-        require(
-            self.val_fraction or self.val is not None or "val" in own,
-            "Training needs validation data. Give val a file, or set val_fraction above 0.",
-        )
         return own
 
     def _tests_alone(self) -> dict[str, list[Example]]:
@@ -222,9 +224,14 @@ class TextTable(DataModule):
                     "relabel names %r, which no row has.%s", label, did_you_mean(label, sorted(found))
                 )
         return {
-            name: [e._replace(label=self.relabel.get(e.label, e.label)) for e in table.examples]
+            name: [e._replace(label=self._new_name(e.label)) for e in table.examples]
             for name, table in tables.items()
         }
+
+    def _new_name(self, label: str) -> str:
+        if isinstance(label, LabelSet):
+            return LabelSet(map(self._new_name, label.names))
+        return self.relabel.get(label, label)
 
 
 def _check_names(option: str, by_split: dict[str, Any], splits: list[str]) -> None:

@@ -95,7 +95,7 @@ class CTLFamily(Method):
                 self.training_state[_FROZEN + name] = weight.detach().clone()
         else:
             self.training_state["r0"] = self._vectors(train)
-        if self.hparams["selection"] == "val_total_loss":
+        if self.hparams["selection"] == "val_total_loss" and len(val):
             self.training_state["val_r0"] = self._vectors(val)
 
     def loss(self, batch: Batch) -> Mapping[str, Tensor]:

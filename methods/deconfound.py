@@ -29,6 +29,7 @@ class Deconfound(ShortcutAware):
             confounders are independent of the label.
     """
 
+    is_plain = True
     works_on_groups = False
 
     def __init__(
@@ -55,9 +56,9 @@ class Deconfound(ShortcutAware):
         self._tokenize_again()
         self._leave_out_blanks()
         self.provenance.pop("price", None)
-        if plan.acts:
+        if plan.acts and len(self.val_set):
             examples = [*self.train_set.examples, *self.val_set.examples]
-            labels = torch.cat([self.train_set.labels, self.val_set.labels]).numpy()
+            labels = torch.cat([self.train_set.labels, self.val_set.labels]).long().numpy()
             whole, erased = Remains(examples, []), Remains(examples, plan.erasures)
             self.provenance["price"] = price.price(whole, erased, labels, self.labels, offsets)
 
@@ -73,12 +74,20 @@ class Deconfound(ShortcutAware):
         self._tokenize_again()  # A checkpoint brings its own tokenizer.
 
     def loss(self, batch: Batch) -> Tensor:
-        logits = self(batch.inputs).float() + self.training_state["offsets"][batch.index]
+        return self.cross_entropy(
+            self.adjusted(self(batch.inputs).float(), batch.index, batch.label), batch.label
+        )
+
+    def adjusted(self, logits: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
+        logits = logits + self.training_state["offsets"][rows]
         if "is_blank" in self.training_state:
             # A certain, right answer has no loss and no gradient.
-            certain = torch.full_like(logits, -1e4).scatter(1, batch.label[:, None], 0.0)
-            logits = torch.where(self.training_state["is_blank"][batch.index, None], certain, logits)
-        return self.cross_entropy(logits, batch.label)
+            certain = torch.where(self.task.indicators(targets), 1e4, -1e4)
+            logits = torch.where(self.training_state["is_blank"][rows, None], certain, logits)
+        return logits
+
+    def validation_weights(self) -> Tensor:
+        return self.training_state["val_weights"].cpu()
 
     def on_fit_end(self) -> None:
         super().on_fit_end()
@@ -94,15 +103,17 @@ class Deconfound(ShortcutAware):
     def _leave_out_blanks(self) -> None:
         """A text that is erased to nothing neither trains nor selects, as a blank row of a file does not."""
         in_train, in_val = (
-            torch.tensor(self.tokenizer.erases_wholly([example.text for example in split.examples]))
+            torch.tensor(
+                self.tokenizer.erases_wholly([example.text for example in split.examples]), dtype=torch.bool
+            )
             for split in (self.train_set, self.val_set)
         )
         self.training_state.pop("is_blank", None)
-        if in_train.all() or in_val.all():
+        if in_train.all() or (len(in_val) and in_val.all()):
             log.warning(
                 "Erasing leaves nothing of the texts, so the model has nothing to read. Shorten the list."
             )
         elif blanks := int(in_train.sum() + in_val.sum()):
             log.warning(f"Left out {counted(blanks, 'text')} of which erasing leaves nothing.")
             self.training_state["is_blank"] = in_train
-            self.training_state["val_weights"] *= ~in_val
+            self.training_state["val_weights"][in_val] = 0

@@ -15,6 +15,8 @@ from ctl_lightning.core.errors import require
 from ctl_lightning.methods.shortcut_aware import ShortcutAware
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.training.batch import Split
+from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.heads import as_read_by
 from ctl_lightning.training.method import Selection
 
 _STRENGTHS = (1.0, 0.7, 0.3, 0.1, 0.07, 0.03, 0.01)
@@ -43,6 +45,17 @@ class DFR(ShortcutAware):
         require(refits >= 1, f"refits must be 1 or more, not {refits}.")
         require(c is None or c > 0, f"c must be above 0, or null; not {c}.")
 
+    def attach(self, data: DataModule) -> None:
+        require(
+            data.split("val"),
+            "DFR fits its head on the validation split, and there is none. Give one, or use another method.",
+        )
+        super().attach(data)
+
+    def calibrates_on(self, data: DataModule) -> bool:
+        """Its head has seen the validation texts, so they would make it too sure."""
+        return self.hparams["calibrate"] is True
+
     def prepare(self, train: Split, val: Split) -> None:
         super().prepare(train, val)
         if missing := [name for label, name in enumerate(self.labels) if label not in val.labels]:
@@ -68,7 +81,7 @@ class DFR(ShortcutAware):
         }
 
     def _refit_head(self) -> None:
-        vectors = self.map_split(lambda batch: self.encoder(batch.inputs).pooled, self.val_set).float().cpu()
+        vectors = as_read_by(self.head, self.vectors_of(self.val_set).float()).cpu()
         if not vectors.isfinite().all():
             return  # the validation that follows reports the divergence
         scaler = StandardScaler().fit(vectors.double().numpy())

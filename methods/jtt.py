@@ -84,6 +84,7 @@ class JTT(ShortcutAware):
         return (losses if weights is None else losses * weights[batch.index]).mean()
 
     def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
         is_due = not self.selectable and self.current_epoch + 1 >= self.hparams["first_epochs"]
         if is_due and not self.trainer.should_stop:
             self._start_again()

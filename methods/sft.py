@@ -2,15 +2,19 @@
 
 from torch import Tensor, nn
 
+from ctl_lightning.methods.probe_start import ProbeStart
 from ctl_lightning.training.batch import Inputs
-from ctl_lightning.training.method import Method
+from ctl_lightning.training.heads import StandardisingHead
 
 
-class SFT(Method):
+class SFT(ProbeStart):
     """Fine-tune the encoder and a linear head."""
 
+    is_plain = True
+
     def build(self) -> None:
-        self.head = nn.Linear(self.hidden_size, self.num_classes)
+        kind = StandardisingHead if self.encoder.pooling == "mean" else nn.Linear
+        self.head = kind(self.hidden_size, self.num_classes)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.head(self.encoder(inputs).pooled)

@@ -15,6 +15,8 @@ class SFT0(SFT):
         lr: AdamW's peak learning rate. It falls linearly to zero.
     """
 
+    is_plain = True
+
     def __init__(self, lr: float = 5e-4, **kwargs: Any) -> None:
         super().__init__(lr=lr, **kwargs)
 
@@ -24,12 +26,17 @@ class SFT0(SFT):
 
     def prepare(self, train: Split, val: Split) -> None:
         for name, split in (("train_vectors", train), ("val_vectors", val)):
-            self.training_state[name] = self.map_split(lambda batch: self.encoder(batch.inputs).pooled, split)
+            if len(split):
+                self.training_state[name] = super().vectors_of(split)
+
+    def vectors_of(self, split: Split) -> Tensor:
+        name = "train_vectors" if split is self.train_set else "val_vectors" if split is self.val_set else ""
+        return self.training_state[name] if name in self.training_state else super().vectors_of(split)
 
     def loss(self, batch: Batch) -> Tensor:
         return self.cross_entropy(self.head(self.training_state["train_vectors"][batch.index]), batch.label)
 
     def validation_logits(self, batch: Batch) -> Tensor:
-        if self.is_in_fit and type(self).forward is SFT.forward:
+        if self.is_in_fit and type(self).forward is SFT.forward and not self.reads_windows:
             return self.head(self.training_state["val_vectors"][batch.index])
         return self(batch.inputs)

@@ -12,12 +12,13 @@ from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.examples import Example
 from ctl_lightning.methods.sft import SFT
 from ctl_lightning.shortcuts import cue_model
+from ctl_lightning.shortcuts.by_label import make_plan, search
 from ctl_lightning.shortcuts.confounders import GROUP
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.shortcuts.lists import read_shortcut_argument
-from ctl_lightning.shortcuts.plan import Plan, Policy, make_plan
-from ctl_lightning.shortcuts.search import Survey, search
+from ctl_lightning.shortcuts.plan import Plan, Policy
+from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.pretrained import UnloadableError
@@ -92,9 +93,9 @@ class ShortcutAware(SFT):
         offsets = plan.offsets[:, np.searchsorted(sorted(self.labels), self.labels)]
         own, held_out = offsets[: len(train)], offsets[len(train) :]
         arrays = {
-            "offsets": (own - own.max(axis=1, keepdims=True)).astype(np.float32),
-            "val_weights": cue_model.breaking_weights(held_out, val.labels.numpy()).astype(np.float32),
-            **({} if grouped else {"found_groups": cue_model.leanings(offsets)}),
+            "offsets": cue_model.as_logits(own).astype(np.float32),
+            "val_weights": cue_model.breaking_weights(held_out, val.labels.long().numpy()).astype(np.float32),
+            **({} if grouped or self.task.has_several else {"found_groups": cue_model.leanings(offsets)}),
         }
         self.training_state.pop("found_groups", None)
         self.training_state |= {name: torch.from_numpy(array) for name, array in arrays.items()}
@@ -107,7 +108,7 @@ class ShortcutAware(SFT):
             self._adopt_groups()
 
     def validation_scores(self) -> dict[str, float]:
-        losses = -self.log_probabilities["val"].gather(1, self.val_set.labels[:, None])[:, 0].double()
+        losses = self.task.surprises(self.log_probabilities["val"].double(), self.val_set.labels)
         weights = self.training_state["val_weights"].cpu().double() * ~losses.isnan()
         return {"reweighted_loss": float((losses * weights).nansum() / weights.sum())}
 

@@ -22,6 +22,8 @@ class SWA(SFT):
         start_share: Averaging begins after this share of the steps.
     """
 
+    is_plain = True
+
     def __init__(
         self,
         start_epoch: float | None = None,

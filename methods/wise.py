@@ -20,6 +20,8 @@ class WISE(SFT):
         alpha: The tuned encoder's share. 1 is SFT, and 0 the pretrained encoder.
     """
 
+    is_plain = True
+
     def __init__(self, alpha: float = 0.5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         require(0 <= alpha <= 1, f"alpha is the tuned encoder's share: give 0 to 1, not {alpha}.")

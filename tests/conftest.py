@@ -6,7 +6,7 @@ os.environ.setdefault("VISIBLE_GPUS", os.environ.get("CUDA_VISIBLE_DEVICES", "0"
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import pytest
-from support import Outcome, small_fit, write_backbone, write_reviews
+from support import Outcome, as_sentence_encoder, small_fit, write_backbone, write_reviews
 
 from ctl_lightning.cli import main
 
@@ -23,6 +23,11 @@ def backbones(tmp_path_factory):
 @pytest.fixture(scope="session")
 def backbone(backbones):
     return backbones("bert")
+
+
+@pytest.fixture(scope="session")
+def sentence_encoder(backbone, tmp_path_factory):
+    return as_sentence_encoder(backbone, tmp_path_factory.mktemp("sentences") / "encoder")
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,13 @@
 import json
 import random
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from ctl_lightning.core.registry import METHODS
+from ctl_lightning.core.registry import METHODS, defaults_of
 from ctl_lightning.shifts import lexicon
 
 REPOSITORY = Path(__file__).parent.parent
@@ -103,6 +104,46 @@ def review_rows(site, per_class=300, classes=2):
 def write_reviews(path, site):
     path.write_text("".join(json.dumps(row) + "\n" for row in review_rows(site)))
     return path
+
+
+def as_sentence_encoder(backbone, folder, mode="mean_tokens", **files):
+    """A copy of the backbone, with the files that sentence-transformers adds."""
+    shutil.copytree(backbone, folder)
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps({f"pooling_mode_{mode}": True}))
+    modules = [{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return str(folder)
+
+
+def opinions(size, seed=0, noise=0.0):
+    """Distinct texts, of which every other is good, and their labels. `noise` is the share of wrong ones."""
+    rng = random.Random(seed)
+    texts = {}
+    while len(texts) < size:
+        label = len(texts) % 2
+        words = [
+            *rng.choices(["pizza", "was", "the", "very", "sushi", "our"], k=5),
+            *[("awful", "great")[label]] * 2,
+        ]
+        texts.setdefault(" ".join(rng.sample(words, 7)), label ^ (rng.random() < noise))
+    return list(texts), list(texts.values())
+
+
+def write_jsonl(path, texts, labels):
+    rows = ({"text": text, "label": label} for text, label in zip(texts, labels, strict=True))
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def table_fit(method, backbone, train, epochs=2):
+    return [
+        *("fit", "--model", method, "--model.backbone", backbone, "--model.lr", "3e-3"),
+        *("--data", "TextTable", "--data.train", train, "--trainer.max_epochs", epochs),
+        *(["--model.shortcuts", "[pizza]"] if "shortcuts" in defaults_of(METHODS.find(method)) else []),
+    ]
 
 
 def write_backbone(folder, family, **settings):

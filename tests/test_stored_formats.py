@@ -11,6 +11,7 @@ from support import REPOSITORY, read_json, write_backbone
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
+from ctl_lightning.methods import SFT
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shortcuts.lists import read_shortcuts
 from ctl_lightning.study.benchmark.suite import read_suite
@@ -132,11 +133,30 @@ def test_a_config_of_format_1_has_the_defaults_of_its_time(command, tmp_path, me
     assert setting not in printed("")
 
 
+@pytest.mark.slow
+def test_an_export_of_an_old_run_keeps_its_scores_in_the_card(command, stored):
+    command("export", "--ckpt_path", stored / "run", "--output", stored / "again")
+    assert "| OOD 10% |" in (stored / "again" / "README.md").read_text()
+
+
+class WithFixedArguments(SFT):
+    def __init__(self, backbone: str = "", lr: float = 0.1):
+        super().__init__(backbone, lr)
+
+
+def test_an_old_config_suits_a_method_that_takes_none_of_the_newer_arguments(command, tmp_path):
+    (tmp_path / "config.yaml").write_text(f"format: 1\nmodel: {__name__}.WithFixedArguments")
+    out = command("fit", "--config", tmp_path / "config.yaml", "--data", "GrammarShift", "--print_config").out
+    assert "lr: 0.1" in out
+
+
 def test_a_suite_of_format_1_has_the_defaults_of_its_time(tmp_path):
     def arguments(head):
         suite = "seeds: [1]\nmethods: {SWA: SWA, JTT: JTT}\ndata: {g: GrammarShift}\nmodel: {first_epochs: 1}"
         (tmp_path / "suite.yaml").write_text(head + suite)
         return [entry.init_args for entry in read_suite(str(tmp_path / "suite.yaml")).methods.values()]
 
-    assert arguments("format: 1\n") == [{"start_epoch": 0.5}, {"upweight": 20}]
+    former = {"pooling": "pooler", "head_start": "random", "calibrate": False}
+    assert arguments("format: 1\n") == [former | {"start_epoch": 0.5}, former | {"upweight": 20}]
+    assert arguments("format: 2\n") == [former, former]
     assert arguments("") == [{}, {}]

@@ -16,13 +16,14 @@ from benchmarks.tasks import real
 from benchmarks.tasks.cues import FAMILIES, plant_on_some
 from ctl_lightning import Example
 from ctl_lightning.core import registry
+from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.training.method import Method
 
 SEEDS = (1,)
-TINY: dict[str, Any] = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "lr": 2e-4}
+TINY: dict[str, Any] = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "lr": 2e-4} | FORMER_METHOD_DEFAULTS
 TRAINER = {"max_epochs": 4, "devices": 1, "enable_progress_bar": False}
 # The cue's family, and the number of classes that have it.
 ON_SOME = {

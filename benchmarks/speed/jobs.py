@@ -19,6 +19,7 @@ from transformers import (
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from ctl_lightning import Example
+from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.registry import METHODS
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.methods import Method
@@ -139,7 +140,12 @@ class _GroupingTrainer(Trainer):
 
 def attached(work: Work, method: str, **arguments: Any) -> tuple[Method, DataModule]:
     model = METHODS.find(method)(
-        backbone=work.backbone, lr=work.lr, max_length=MAX_LENGTH, selection="last", **arguments
+        backbone=work.backbone,
+        lr=work.lr,
+        max_length=MAX_LENGTH,
+        selection="last",
+        **FORMER_METHOD_DEFAULTS,
+        **arguments,
     )
     data = _Given(work)
     data.load(1)

@@ -1,9 +1,9 @@
 # CTL with each choice of the authors' notebooks, alone and together, on paper-small's Amazon task.
-format: 2
+format: 3
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
 methods:
   SFT: {class_path: SFT}
   # In this order the two share one fit, since the first also computes the second's score.

@@ -1,9 +1,9 @@
 # SFT against CTL on a twelve-layer MiniLM, on the task with the largest published gain. Sized for a CPU.
-format: 2
+format: 3
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 3}
-model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4}
+model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4, pooling: pooler, head_start: random, calibrate: false}
 methods:
   SFT: {class_path: SFT}
   # In this order the two share one fit, since the first also computes the second's score.

@@ -1,9 +1,9 @@
 # Shifts that nobody planted: revised IMDb and SNLI, CEBaB's edits, Amazon to Yelp and IMDb.
-format: 2
+format: 3
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 3}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 5.0e-4}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 5.0e-4, pooling: pooler, head_start: random, calibrate: false}
 methods:
   SFT: {class_path: SFT}
   SWA: {class_path: SWA}

@@ -35,7 +35,7 @@ def audit(
 
     Args:
         texts: Strings, or pairs of strings. Blank texts are skipped.
-        labels: One class for each text. The result spells them as strings.
+        labels: One class for each text; or several, as `Classifier.fit` takes them. The result spells them as strings.
         pairs: The second text of each pair, if `texts` holds only the first.
         groups: What else each text belongs to, such as a site or an author.
         model: A `Classifier`, a run folder, or anything with `predict(texts)`, to stress-test.
@@ -58,12 +58,11 @@ def audit(
             len(seconds) == len(firsts),
             f"There are {len(firsts)} texts but {len(seconds)} pairs. Give one each.",
         )
-    classes, positions = as_labels(labels, len(firsts))
-    names = [str(label) for label in classes]
-    rows = zip(map(as_text, firsts), positions, as_groups(groups, len(firsts)), strict=True)
+    _, names = as_labels(labels, len(firsts))
+    rows = zip(map(as_text, firsts), names, as_groups(groups, len(firsts)), strict=True)
     examples = [
-        Example(text, names[position], as_text(seconds[row]) if seconds else None, group)
-        for row, (text, position, group) in enumerate(rows)
+        Example(text, label, as_text(seconds[row]) if seconds else None, group)
+        for row, (text, label, group) in enumerate(rows)
         if text
     ]
     if len(examples) < len(firsts):

@@ -12,12 +12,12 @@ from ctl_lightning.auditing.result import Audit
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
+from ctl_lightning.shortcuts.by_label import check_labels, make_plan, search
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts
-from ctl_lightning.shortcuts.plan import Policy, make_plan
+from ctl_lightning.shortcuts.plan import Policy
 from ctl_lightning.shortcuts.repeats import find_repeats
-from ctl_lightning.shortcuts.search import check_labels, search
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Predictor, StressTester
 
 
@@ -120,6 +120,6 @@ def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
     def predict(examples: Sequence[Example]) -> list[str]:
         pairs = [example.pair or "" for example in examples] if has_pairs else None
         probabilities = model.predict_proba([example.text for example in examples], pairs)
-        return [model.labels[index] for index in probabilities.argmax(axis=1)]
+        return list(model.task.answers(probabilities))
 
     return predict

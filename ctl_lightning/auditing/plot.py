@@ -46,6 +46,7 @@ def panels(survey: Survey, findings: list[Finding]) -> list[Panel]:
 
 
 def _panel(survey: Survey, label: str, findings: list[Finding], most: float) -> Panel:
+    survey = survey.about(label)
     column = survey.labels.index(label)
     prior = survey.significance.prior[column]
     step = 0.1 if prior >= 0.4 else 0.2

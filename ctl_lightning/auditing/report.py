@@ -11,7 +11,7 @@ import jinja2
 from ctl_lightning.auditing import plot
 from ctl_lightning.auditing.advice import training_command
 from ctl_lightning.auditing.outcome import Outcome
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, names_of
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
@@ -46,7 +46,7 @@ def report_html(audit: Outcome, folder: Path) -> str:
         difference=_difference,
         panels=plot.panels(survey, features),
         plot=plot,
-        priors=dict(zip(survey.labels, survey.significance.prior, strict=True)),
+        priors=survey.priors,
         survey=survey,
         tests=audit.tests,
         invariances=audit.invariances,
@@ -94,12 +94,15 @@ def _percent(share: float) -> str:
 def _excerpts(examples: list[Example], finding: Finding) -> list[Excerpt]:
     """Two texts that follow the feature's label, and one that does not."""
     holders = [examples[row] for row in finding.rows[:2000]]
-    chosen = [e for e in holders if e.label == finding.label][:2] + [
-        e for e in holders if e.label != finding.label
+    chosen = [e for e in holders if finding.goes_with(e.label)][:2] + [
+        e for e in holders if not finding.goes_with(e.label)
     ][:1]
     texts = [example.text if finding.side == "text" else example.pair or "" for example in chosen]
     return [
-        Excerpt(example.label, _around(text, spans(text, finding.line) if finding.is_erasable else []))
+        Excerpt(
+            ", ".join(names_of(example.label)) or "(none)",
+            _around(text, spans(text, finding.line) if finding.is_erasable else []),
+        )
         for example, text in zip(chosen, texts, strict=True)
     ]
 

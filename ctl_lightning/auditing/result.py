@@ -8,6 +8,7 @@ from typing import Any
 from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.auditing.report import notebook_html, report_html
 from ctl_lightning.core.console import format_table, printable
+from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.files import atomic_folder, check_output_folder
 from ctl_lightning.shortcuts.confounders import PROPERTIES
 from ctl_lightning.shortcuts.features.informativeness import ALPHA
@@ -76,7 +77,7 @@ class Audit:
         content = {
             "format": FORMAT,
             "rows": len(self._outcome.examples),
-            "priors": dict(zip(self._outcome.survey.labels, significance.prior.tolist(), strict=True)),
+            "priors": self._outcome.survey.priors,
             "backbone": self._outcome.backbone,
             "alpha": ALPHA,
             "features_tested": significance.features,
@@ -152,7 +153,7 @@ class Audit:
             row = {
                 "text": text,
                 "text_pair": example.pair and pair,
-                "label": example.label,
+                "label": as_json(example.label),
                 "group": example.group,
             }
             lines.append(

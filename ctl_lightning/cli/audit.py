@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, Parser
+from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, LABEL_SEPARATOR_HELP, Parser
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import check_output_folder
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 
-_COLUMNS = ("text_column", "label_column", "pair_column", "group_column", *FORM_OPTIONS)
+_COLUMNS = ("text_column", "label_column", "pair_column", "group_column", "label_separator", *FORM_OPTIONS)
 
 
 def run(arguments: list[str]) -> None:
@@ -50,6 +50,7 @@ def _parser() -> Parser:
     add("--overwrite", action="store_true", help="write into a folder that is not empty")
     add("--text_column", help="the texts (default: found unasked)")
     add("--label_column", help="the labels (default: found unasked)")
+    add("--label_separator", help=LABEL_SEPARATOR_HELP)
     add("--pair_column", help="the second text of each pair")
     add("--group_column", help="what else each example belongs to, such as a site")
     parser.add_form_options()

@@ -4,8 +4,8 @@ import json
 import sys
 from typing import Any
 
-from ctl_lightning.cli.parser import Parser
-from ctl_lightning.core.examples import Example
+from ctl_lightning.cli.parser import LABEL_SEPARATOR_HELP, Parser
+from ctl_lightning.core.examples import Example, LabelSet
 from ctl_lightning.tables import Table, read_examples
 
 _EXAMPLES = 5
@@ -19,6 +19,7 @@ def run(arguments: list[str]) -> None:
     parser.add_argument("file", metavar="FILE", help="a table, a data set folder or a Hub id")
     parser.add_argument("--text_column", help="the texts (default: found unasked)")
     parser.add_argument("--label_column", help="the labels (default: found unasked)")
+    parser.add_argument("--label_separator", help=LABEL_SEPARATOR_HELP)
     parser.add_argument("--pair_column", help="the second text of each pair")
     parser.add_argument("--group_column", help="what else each example belongs to, such as a site")
     parser.add_argument("--split", default="train", help="of a folder or Hub data set (default: train)")
@@ -45,12 +46,13 @@ def _summary(table: Table) -> dict[str, Any]:
     }
 
 
-def _shortened(example: Example) -> dict[str, str]:
-    return {
+def _shortened(example: Example) -> dict[str, Any]:
+    shown: dict[str, Any] = {
         field: value if len(value) <= _EXAMPLE_CHARACTERS else value[:_EXAMPLE_CHARACTERS] + "..."
         for field, value in example._asdict().items()
         if value is not None
     }
+    return shown | ({"label": list(example.label.names)} if isinstance(example.label, LabelSet) else {})
 
 
 def _as_json(summary: dict[str, Any]) -> str:

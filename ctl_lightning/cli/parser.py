@@ -6,6 +6,7 @@ from typing import NoReturn
 from ctl_lightning.core.errors import UserError, did_you_mean
 
 DEVICE_HELP = "where the model runs: cpu, cuda, cuda:1 or mps (default: auto, a CUDA GPU if there is one)"
+LABEL_SEPARATOR_HELP = "the mark between several labels in a cell, such as '|' (lists need none)"
 FORM_OPTIONS = {
     "encoding": "such as cp1252 (default: guessed)",
     "separator": "one character, or tab (default: guessed)",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ctl_lightning.core.console import format_table
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, as_json
 from ctl_lightning.core.files import atomic_folder, check_output_folder
 from ctl_lightning.runs.arguments import Arguments
 
@@ -28,21 +28,18 @@ def run(words: Sequence[str]) -> None:
     command = Command("splits", arguments)
     data = command.datamodule
     data.load(command.seed)
-    for name in data.splits:
+    splits = {name: examples for name, examples in data.splits.items() if examples}
+    for name in splits:
         require(Path(name).name == name, f"The split {name!r} cannot name a file. Rename it without slashes.")
     with atomic_folder(output) as scratch:
-        for name, examples in data.splits.items():
+        for name, examples in splits.items():
             with (scratch / f"{name}.jsonl").open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(map(_line, examples))
-    print(
-        format_table(
-            ("file", "rows"), [(output / f"{name}.jsonl", len(s)) for name, s in data.splits.items()]
-        )
-    )
+    print(format_table(("file", "rows"), [(output / f"{name}.jsonl", len(s)) for name, s in splits.items()]))
 
 
 def _line(example: Example) -> str:
-    fields = example._asdict().items()
+    fields = (example._asdict() | {"label": as_json(example.label)}).items()
     return (
         json.dumps({_COLUMN_OF.get(name, name): value for name, value in fields if value is not None}) + "\n"
     )

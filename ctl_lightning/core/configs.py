@@ -1,5 +1,6 @@
 """Reading YAML configs, the shipped ones included."""
 
+import re
 from collections.abc import Callable, Container
 from importlib.resources import files
 from pathlib import Path
@@ -10,8 +11,10 @@ import yaml
 from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 2
+FORMAT = 3
 LARGEST_SEED = 2**32 - 1
+#: What every method did up to format 2.
+FORMER_METHOD_DEFAULTS: dict[str, Any] = {"pooling": "pooler", "head_start": "random", "calibrate": False}
 _FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {
     "TextTable": {"sample_pool": None},
     "SWA": {"start_epoch": 0.5},
@@ -60,33 +63,52 @@ def _find(name: str, kind: str, shipped: dict[str, Path]) -> Path:
     return shipped[stem]
 
 
-def upgraded(config: dict[str, Any]) -> dict[str, Any]:
-    """A config of format 1, with the defaults of that time where it names no value."""
+def upgraded(config: dict[str, Any], version: int = 1) -> dict[str, Any]:
+    """A config of an earlier format, with the defaults of that time where it names no value."""
+    former = {"model": FORMER_METHOD_DEFAULTS, "data": {}}
     return config | {
-        role: _with_former_defaults(config[role]) for role in ("model", "data") if role in config
+        role: _with_former_defaults(config[role], version, common)
+        for role, common in former.items()
+        if role in config
     }
 
 
-def upgraded_suite(suite: dict[str, Any]) -> dict[str, Any]:
+def upgraded_suite(suite: dict[str, Any], version: int) -> dict[str, Any]:
     """Likewise for a suite's methods."""
     methods, shared = suite.get("methods"), suite.get("model") or {}
     if not (isinstance(methods, dict) and isinstance(shared, dict)):
         return suite
-    return suite | {"methods": {name: _with_former_defaults(each, shared) for name, each in methods.items()}}
-
-
-def _with_former_defaults(section: Any, given_elsewhere: Container[str] = ()) -> Any:
-    spec = section if isinstance(section, dict) else {"class_path": section}
-    former = _FORMAT_1_DEFAULTS.get(str(spec.get("class_path")).rpartition(".")[2])
-    if not former or not isinstance(given := spec.get("init_args") or {}, dict):
-        return section
-    return spec | {
-        "init_args": {key: value for key, value in former.items() if key not in given_elsewhere} | given
+    return suite | {
+        "methods": {
+            name: _with_former_defaults(each, version, FORMER_METHOD_DEFAULTS, shared)
+            for name, each in methods.items()
+        }
     }
 
 
+def without_needless_defaults(arguments: dict[str, Any], accepted: Container[str]) -> dict[str, Any]:
+    """A plug-in need not take the arguments that an upgrade adds."""
+    return {
+        key: value
+        for key, value in arguments.items()
+        if key in accepted or (key, value) not in FORMER_METHOD_DEFAULTS.items()
+    }
+
+
+def _with_former_defaults(
+    section: Any, version: int, common: dict[str, Any], given_elsewhere: Container[str] = ()
+) -> Any:
+    is_name = isinstance(section, str) and re.fullmatch(r"[\w.]+(?<!\.yaml)(?<!\.yml)", section)
+    spec = {"class_path": section} if is_name else section
+    if not (isinstance(spec, dict) and isinstance(given := spec.get("init_args") or {}, dict)):
+        return section
+    own = _FORMAT_1_DEFAULTS.get(str(spec.get("class_path")).rpartition(".")[2], {}) if version == 1 else {}
+    former = {key: value for key, value in (common | own).items() if key not in given_elsewhere}
+    return spec | {"init_args": former | given} if former else section
+
+
 def read_config(
-    path: Path, keys: str = _FIT_KEYS, upgrade: Callable[[dict[str, Any]], dict[str, Any]] = upgraded
+    path: Path, keys: str = _FIT_KEYS, upgrade: Callable[[dict[str, Any], int], dict[str, Any]] = upgraded
 ) -> dict[str, Any]:
     """The file's settings, less its format version, which a hand-written config may leave out."""
     try:
@@ -94,7 +116,7 @@ def read_config(
     except OSError as error:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from error
     check_format(version := config.pop("format", FORMAT), FORMAT, path)
-    return upgrade(config) if version == 1 else config
+    return upgrade(config, version) if version < FORMAT else config
 
 
 def parse_config(text: str | bytes, origin: str, keys: str = _FIT_KEYS) -> dict[str, Any]:

@@ -11,10 +11,18 @@ from ctl_lightning.core.errors import UserError, first_line
 from ctl_lightning.core.files import write_json
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 2
+FORMAT = 3
 # Under this many examples, an accuracy's 95% interval can be wider than 18 points either way.
 SMALL_GROUP = 30
 _WIDEST_CONFUSION = 20
+_TITLES = {
+    "f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "accuracy": "accuracy",
+    "worst_group_accuracy": "worst-group accuracy",
+    "auc": "AUC",
+    "ece": "calibration error",
+}
 
 Scores = Mapping[str, Mapping[str, Any]]
 
@@ -58,19 +66,20 @@ def percent(fraction: float) -> str:
 
 
 def summary_table(splits: Scores) -> str:
-    keys = ("f1", "accuracy", "worst_group_accuracy")
-    rows = [(split_title(name), s["n"], *(percent(s[key]) for key in keys)) for name, s in splits.items()]
-    return format_table(("split", "n", "macro-F1", "accuracy", "worst-group accuracy"), rows)
+    keys = [key for key in _TITLES if all(key in scores for scores in splits.values())]
+    rows = [(split_title(name), s["n"], *(_shown(key, s[key]) for key in keys)) for name, s in splits.items()]
+    return format_table(("split", "n", *(_TITLES[key] for key in keys)), rows)
 
 
 def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
-    """One split's scores by class and by group, and its confusion matrix."""
-    classes = scores["classes"]
+    """One split's scores by class and by group, and its confusion matrix if a text has one label."""
+    classes, has_one_label = scores["classes"], "confusion" in scores
+    titles = {"precision": "precision", "recall": "recall", "f1": "F1"}
+    titles |= {} if has_one_label else {"auc": "AUC", "threshold": "threshold"}
     rows = [
-        (label, s["n"], percent(s["precision"]), percent(s["recall"]), percent(s["f1"]), _flag(s))
-        for label, s in classes.items()
+        (label, s["n"], *(_shown(key, s[key]) for key in titles), _flag(s)) for label, s in classes.items()
     ]
-    sections = [f"{name}: by class", format_table(("class", "n", "precision", "recall", "F1", ""), rows), ""]
+    sections = [f"{name}: by class", format_table(("class", "n", *titles.values(), ""), rows), ""]
     if scores["groups"]:
         cells = [
             (group, label, cell["n"], percent(cell["accuracy"]), _flag(cell))
@@ -82,6 +91,8 @@ def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
             format_table(("group", "class", "n", "accuracy", ""), cells, left=2),
             "",
         ]
+    if not has_one_label:
+        return "\n".join([*sections, f"{name}: a text counts as accurate only if all its labels are right"])
     sections += [f"{name}: group-balanced accuracy {percent(scores['group_balanced_accuracy'])}", ""]
     if len(classes) > _WIDEST_CONFUSION:
         return "\n".join(
@@ -91,6 +102,10 @@ def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
     return "\n".join(
         [*sections, f"{name}: confusion matrix", format_table(("true \\ predicted", *classes), matrix)]
     )
+
+
+def _shown(key: str, value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}" if key in ("auc", "ece", "threshold") else percent(value)
 
 
 def _flag(scores: Mapping[str, Any]) -> str:

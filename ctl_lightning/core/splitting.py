@@ -4,24 +4,28 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example, label_counts, names_of
 
 
 def hold_out(examples: Sequence[Example], fraction: float, seed: int) -> tuple[list[Example], list[Example]]:
-    """(kept, held out): `fraction` of each class, with every class on both sides, in the original order."""
+    """(kept, held out): `fraction` of each class, in the original order. A class too small to split is kept.
+
+    A text with several labels counts as its rarest.
+    """
     require(0 <= fraction < 1, f"The share to hold out must be at least 0 and below 1, not {fraction}.")
     if fraction == 0:
         return list(examples), []
-    keys = [text_key(example) for example in examples]
+    keys, sizes = [text_key(example) for example in examples], label_counts(examples)
+    classes = [min(names_of(example.label), key=sizes.__getitem__, default="") for example in examples]
     copies: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, example in zip(keys, examples, strict=True):
-        copies[key][example.label] += 1
-    held = _choose_texts(copies, Counter(example.label for example in examples), fraction, seed)
-    return (
-        [example for key, example in zip(keys, examples, strict=True) if key not in held],
-        [example for key, example in zip(keys, examples, strict=True) if key in held],
-    )
+    for key, label in zip(keys, classes, strict=True):
+        copies[key][label] += 1
+    held = _choose_texts(copies, Counter(classes), fraction, seed)
+    rows = list(zip(keys, examples, strict=True))
+    known = label_counts(example for key, example in rows if key not in held).keys()
+    held -= {key for key, example in rows if not known >= set(names_of(example.label))}
+    return [e for key, e in rows if key not in held], [e for key, e in rows if key in held]
 
 
 def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
@@ -49,7 +53,6 @@ def _choose_texts(
             taken.update(copies[key])
 
     # A class whose every text has more copies than its quota goes over the quota.
-    too_small = []
     for label in sorted(sizes):
         if taken[label]:
             continue
@@ -60,21 +63,8 @@ def _choose_texts(
             and all(taken[other] + count < sizes[other] for other, count in copies[key].items())
         ]
         if not spare:
-            too_small.append(label)
             continue
         key = min(spare, key=lambda key: copies[key].total())
         held.add(key)
         taken.update(copies[key])
-    if too_small:
-        raise _too_small(too_small, sizes)
     return held
-
-
-def _too_small(labels: list[str], sizes: Counter[str]) -> UserError:
-    named = ", ".join(f"{label!r} ({sizes[label]} row{'s' * (sizes[label] > 1)})" for label in labels[:5])
-    more = f" and {len(labels) - 5} more" if len(labels) > 5 else ""
-    subject = f"Class {named} is" if len(labels) == 1 else f"Classes {named}{more} are"
-    return UserError(
-        f"{subject} too small to split: each side needs a text of its own from every class. "
-        "Add examples, correct the label, or remove those rows."
-    )

@@ -8,9 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log, printable
-from ctl_lightning.core.results import agreement_of, percent, read_results, split_title
+from ctl_lightning.core.results import FORMAT, agreement_of, percent, read_results, split_title
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.export.weights import window_stride
 from ctl_lightning.shortcuts import price
 from ctl_lightning.training.method import Method
 
@@ -45,6 +46,7 @@ def write_card(model: Method, checkpoint: Path, folder: Path, has_pipeline: bool
         version=installed_versions()["ctl-lightning"],
         has_pipeline=has_pipeline,
         has_int8=has_int8,
+        stride=window_stride(model),
     )
     (folder / "README.md").write_text(card, encoding="utf-8")
 
@@ -53,7 +55,15 @@ def _results_of(model: Method, checkpoint: Path) -> list[dict[str, Any]]:
     """The results beside the checkpoint that were measured on these very weights and settings."""
     identity = {"checkpoint": checkpoint.name, **model.description()}
     found = [read_results(path) for path in RunFolder(checkpoint.parent).all_results()]
-    return [results for results in found if all(results.get(key) == value for key, value in identity.items())]
+    return [results for results in found if _agree(results, identity)]
+
+
+def _agree(results: dict[str, Any], identity: dict[str, Any]) -> bool:
+    """Results of an earlier format lack the keys and the arguments that came later."""
+    if results["format"] < FORMAT:
+        arguments = {name: identity["arguments"].get(name) for name in results.get("arguments", {})}
+        identity = {key: identity[key] for key in identity.keys() & results.keys()} | {"arguments": arguments}
+    return all(results.get(key) == value for key, value in identity.items())
 
 
 def _as_text(value: object) -> str:

@@ -20,6 +20,8 @@ from ctl_lightning.training.batch import Inputs
 from ctl_lightning.training.method import Method
 
 TOLERANCE = 1e-4
+# What transformers' tokenizers call the text of each window.
+_OWNERS = "overflow_to_sample_mapping"
 _LARGEST_SINGLE_FILE = 1_900_000_000  # protobuf stops at 2 GiB
 # Other sizes than the trace saw: one short text, and a batch with an over-long one.
 _PROBES = (["ok"], ["not bad at all", "it was a long wait, " * 200, "no", "the staff were kind", "?"])
@@ -31,22 +33,28 @@ class _Probabilities(nn.Module):
         self.model, self.names = model, input_names(model)
 
     def forward(self, *tensors: Tensor) -> Tensor:
-        return self.model(Inputs(zip(self.names, tensors, strict=True))).softmax(1)
+        inputs = Inputs(zip(self.names, tensors, strict=False))
+        logits = self.model(inputs)
+        if self.model.reads_windows:
+            # There are no more texts than windows, and the rows that no text takes are dropped.
+            owners = tensors[-1]
+            logits = self.model.joined(logits, owners, inputs["attention_mask"].sum(1), owners.shape[0])
+            logits = logits[torch.arange(owners.shape[0]) <= owners.max()]
+        return self.model.task.probabilities(logits)
 
 
 def write_onnx(model: Method, path: Path) -> None:
-    names = input_names(model)
     example = _inputs(model, ["a first text to trace with", "a second one", "a third"])
-    sizes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
+    sizes = tuple(dict.fromkeys(range(tensor.ndim), torch.export.Dim.DYNAMIC) for tensor in example.values())
     model.encoder.packs = False
     try:
         with _quiet():
             program = torch.onnx.export(
                 _Probabilities(model).eval(),
-                tuple(example[name] for name in names),
-                input_names=names,
+                tuple(example.values()),
+                input_names=list(example),
                 output_names=["probabilities"],
-                dynamic_shapes=(tuple(sizes for _ in names),),
+                dynamic_shapes=(sizes,),
                 dynamo=True,
                 verbose=False,
             )
@@ -98,8 +106,17 @@ def _check(model: Method, path: Path) -> None:
 
 
 def _inputs(model: Method, texts: list[str]) -> dict[str, Tensor]:
-    inputs = model.tokenizer(texts, _pairs(model, texts), model.max_length).inputs(np.arange(len(texts)))
-    return {name: inputs.get(name, torch.zeros_like(inputs["input_ids"])) for name in input_names(model)}
+    tokens, owners = model.tokenizer(texts, _pairs(model, texts), model.max_length), {}
+    if model.reads_windows:
+        whole = model.tokenizer.in_windows(texts, _pairs(model, texts), model.max_length)
+        tokens, owners = (
+            whole.windows,
+            {_OWNERS: torch.from_numpy(np.repeat(np.arange(len(texts)), whole.counts))},
+        )
+    inputs = tokens.inputs(np.arange(len(tokens.lengths)))
+    return {
+        name: inputs.get(name, torch.zeros_like(inputs["input_ids"])) for name in input_names(model)
+    } | owners
 
 
 def _pairs(model: Method, texts: list[str]) -> list[str] | None:

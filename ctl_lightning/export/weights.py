@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -12,10 +13,12 @@ from torch import Tensor
 from ctl_lightning.core import registry
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import write_json
+from ctl_lightning.export.pooling_layer import with_pooling_layer
 from ctl_lightning.methods.sft import SFT
+from ctl_lightning.training.heads import StandardisingHead
 from ctl_lightning.training.method import Method
 
-FORMAT = 1
+FORMAT = 2
 # tanh(x * this) / this is within a millionth of x for a usual state, and both factors fit in float16.
 _TANH_IS_LINEAR = 2.0**-12
 _LARGEST_HALF = 2.0**15
@@ -29,6 +32,11 @@ _ARCHITECTURES = {
 
 def input_names(model: Method) -> list[str]:
     return ["input_ids", *(["token_type_ids"] if model.tokenizer.uses_token_types else []), "attention_mask"]
+
+
+def window_stride(model: Method) -> int | None:
+    """What transformers calls the overlap of two windows."""
+    return model.tokenizer.overlap(model.max_length, model.uses_pairs) if model.reads_windows else None
 
 
 def write_tokenizer(model: Method, folder: Path) -> None:
@@ -57,17 +65,26 @@ def write_tokenizer(model: Method, folder: Path) -> None:
 
 def write_weights(model: Method, folder: Path) -> bool:
     """Write config.json and the safetensors file. Returns whether `transformers.pipeline` can load them."""
-    config = deepcopy(model.encoder.model.config)
+    head, encoder = _transformers_head(model), model.encoder.model
+    if head is not None and model.encoder.pooling == "mean":
+        encoder = with_pooling_layer(encoder)
+    config = deepcopy(encoder.config)
     config.id2label = dict(enumerate(model.labels))
     config.label2id = {label: position for position, label in enumerate(model.labels)}
-    config.problem_type = "single_label_classification"
-    config.ctl_lightning = {"format": FORMAT, "method": registry.METHODS.name_of(type(model))}
-    head = _transformers_head(model)
+    config.problem_type = model.task.problem_type
+    config.ctl_lightning = {
+        "format": FORMAT,
+        "method": registry.METHODS.name_of(type(model)),
+        "pooling": model.encoder.pooling,
+        "text_prefix": model.text_prefix,
+        "calibration": {"scale": model.task.scale, "shifts": model.task.shifts},
+        "thresholds": model.task.thresholds or None,
+        "window_stride": window_stride(model),
+    }
     if head is None:
         # Not model.safetensors: transformers would load that under a random head, and give wrong answers.
         weights, name, config.architectures = model.state_dict(), "weights.safetensors", None
     else:
-        encoder = model.encoder.model
         body = {key: value for key, value in encoder.state_dict().items() if not key.startswith("pooler.")}
         weights = {f"{encoder.base_model_prefix}.{key}": value for key, value in body.items()} | head
         name = "model.safetensors"
@@ -85,14 +102,17 @@ def _transformers_head(model: Method) -> dict[str, Tensor] | None:
     family = model.encoder.model.config.model_type
     if type(model).forward is not SFT.forward or family not in _ARCHITECTURES:
         return None
-    head: Any = model.head
-    if type(head) is not torch.nn.Linear:
+    own: Any = model.head
+    if type(own) is not (StandardisingHead if model.encoder.pooling == "mean" else torch.nn.Linear):
         return None
+    head = SimpleNamespace(weight=model.task.scale * own.weight, bias=model.task.calibrated(own.bias))
     identity, zeros = torch.eye(model.hidden_size), torch.zeros(model.hidden_size)
     if family == "distilbert":
         # Its hidden layer ends in a ReLU, which lets everything through once it is shifted above zero.
         norm = model.encoder.model.transformer.layer[-1].output_layer_norm
         shift = norm.weight.abs() * model.hidden_size**0.5 + norm.bias.abs()
+        if model.encoder.pooling == "mean":
+            shift = zeros + model.hidden_size**0.5
         bias = (head.bias.double() - head.weight.double() @ shift.double()).float()
         return _layers("pre_classifier", identity, shift, "classifier", head.weight, bias)
     names = (
@@ -100,7 +120,7 @@ def _transformers_head(model: Method) -> dict[str, Tensor] | None:
         if family == "bert"
         else ("classifier.dense", "classifier.out_proj")
     )
-    if model.encoder.use_pooler:
+    if model.encoder.pooling == "pooler":
         pooler = model.encoder.model.pooler.dense
         return _layers(names[0], pooler.weight, pooler.bias, names[1], head.weight, head.bias)
     scale = _TANH_IS_LINEAR

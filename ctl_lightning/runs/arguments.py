@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.configs import dump_config, find_config, parse_config, read_config
+from ctl_lightning.core.configs import (
+    dump_config,
+    find_config,
+    parse_config,
+    read_config,
+    without_needless_defaults,
+)
 from ctl_lightning.core.errors import did_you_mean, require
 
 REGISTRIES = {"model": registry.METHODS, "data": registry.DATAMODULES}
@@ -115,7 +121,8 @@ class Arguments:
                     for key, value in section.get("init_args", {}).items()
                     if key in accepted and (key not in former or value != former[key])
                 }
-            if not section.get("init_args"):
+            section["init_args"] = without_needless_defaults(section.get("init_args", {}), accepted)
+            if not section["init_args"]:
                 section.pop("init_args", None)
         return final
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.versions import installed_versions
+from ctl_lightning.runs.held_out import has_only_cross_validation
 from ctl_lightning.runs.trainer import ConfigToLoggers, make_trainer, running
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
@@ -22,10 +24,21 @@ def evaluate(
     with running():
         trainer = make_trainer(options, [ConfigToLoggers(config or {})])
         data.check_labels(model.labels)
-        if validation_only:
+        is_validation = validation_only or data.scored_splits() == ["val"]
+        if is_validation and has_only_cross_validation(model, data):
+            log.warning(
+                "The model was trained on every text, so these are the cross-validated scores of the probe that "
+                "it started from. Give `test` --data.test for the model's own."
+            )
+            model.scores, model.log_probabilities = {"val": model.provenance["cross_validation"]}, {}
+        elif is_validation and not data.split("val"):
+            raise UserError(
+                "No texts were held out, so there is nothing to score. Give `test` --data.test a file."
+            )
+        elif validation_only:
             trainer.validate(model, datamodule=data, verbose=False)
         else:
-            if data.scored_splits() == ["val"]:
+            if is_validation:
                 log.warning(
                     "There is no test data, so these are the scores of the validation split, which also chose "
                     "the checkpoint. Give --data.test for an unbiased figure."

@@ -12,6 +12,8 @@ from lightning.pytorch.utilities import rank_zero_only
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import label_counts
+from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.selection import OtherSelection, Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
@@ -97,9 +99,9 @@ def fit_run(
     if trainer.is_global_zero:
         writer.finish()
     assert selection.best is not None
-    log.info(
-        f"Selected epoch {selection.best['epoch']} by {selection.best['rule']}. The run is in {run.path}."
-    )
+    chosen = f"epoch {selection.best['epoch']}" if selection.best["epoch"] else "the probe"
+    rule = f" by {selection.best['rule']}" if len(model.val_set) else ""
+    log.info(f"Selected {chosen}{rule}. The run is in {run.path}.")
     return trainer
 
 
@@ -112,6 +114,25 @@ def _attach(model: Method, data: DataModule, seed: int) -> None:
         f"Training {registry.METHODS.name_of(type(model))} on {model.hparams['backbone']}: "
         f"{len(model.train_set):,} examples in {model.num_classes} classes, and {len(model.val_set):,} to validate."
     )
+    _warn_of_little_data(model)
+
+
+def _warn_of_little_data(model: Method) -> None:
+    trained, validated = label_counts(model.train_set.examples), label_counts(model.val_set.examples)
+    if lone := [quoted(label) for label, count in trained.items() if count + validated[label] == 1]:
+        log.warning(
+            f"Only one text has the label {listed(lone, 5)}: it is trained on, and cannot be validated."
+        )
+    if model.is_few_shot:
+        log.warning(
+            "There are few texts a class, so none is held out for validation. Cross-validation stands in, and "
+            "the probabilities are rough. More texts, or few_shot: false, bring a validation split back."
+        )
+    elif not len(model.val_set):
+        log.warning(
+            "There is no validation split, so the last epoch is kept, and the probabilities are not calibrated. "
+            "Give validation data, or set val_fraction above 0."
+        )
 
 
 def _open_last(run: RunFolder) -> dict[str, Any]:

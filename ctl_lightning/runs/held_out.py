@@ -13,6 +13,8 @@ def keep_unseen(model: Method, data: DataModule, scored: list[str]) -> None:
 
     A file that the user named is scored whole, with a warning.
     """
+    if scored == ["val"] and has_only_cross_validation(model, data):
+        return
     is_changed = (
         "train" in data.splits and data.fingerprint(*FIT_SPLITS) != model.provenance["train_fingerprint"]
     )
@@ -26,10 +28,17 @@ def keep_unseen(model: Method, data: DataModule, scored: list[str]) -> None:
                 f"The data has changed since training, so its split {name!r} may hold training texts, and this "
                 "run is too old to know which. Restore the data, or give --data.test a file of new texts.",
             )
-        elif is_cut:
+        elif is_cut and data.splits[name]:
             _leave_out_seen(model, data, name)
         elif name != "train" and (is_changed or "train" not in data.splits):
             _warn_of_seen(model, data, name)
+
+
+def has_only_cross_validation(model: Method, data: DataModule) -> bool:
+    """Whether the model was trained on all of the validation split, for lack of texts."""
+    return "cross_validation" in model.provenance and all(
+        is_among(data.split("val"), model.text_hashes["train"])
+    )
 
 
 def _warn_of_seen(model: Method, data: DataModule, name: str) -> None:

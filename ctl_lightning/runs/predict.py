@@ -8,6 +8,7 @@ from typing import Any
 
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.files import check_writable
 from ctl_lightning.core.phrases import counted, listed
 from ctl_lightning.tables import Reading, open_rows, split_names
@@ -34,6 +35,7 @@ class Predictor:
 
     Attributes:
         probabilities: From texts and their pairs (or None) to one row of probabilities for each.
+        answers: From those rows to each text's prediction. By default, its likeliest label.
         columns: The columns that the model was trained on, by role.
         erases_wholly: For each text, whether the model erases all of it.
     """
@@ -44,6 +46,7 @@ class Predictor:
     columns: Mapping[str, str] = field(default_factory=dict)
     erases_wholly: Callable[[list[str]], list[bool]] = lambda texts: [False] * len(texts)
     warning_of_unread: Callable[[], AbstractContextManager[None]] = nullcontext
+    answers: Callable[[Any], list[str]] | None = None
 
 
 def load_predictor(
@@ -59,6 +62,7 @@ def load_predictor(
         model.columns,
         model.tokenizer.erases_wholly,
         model.warning_of_unread,
+        model.task.answers,
     )
 
 
@@ -110,8 +114,7 @@ def predict_file(
         for name, column in columns.items()
     }
     labelled = (
-        {renamed.get(name, name): cell for name, cell in row.items()}
-        | _answer(predictor.labels, scores, is_json)
+        {renamed.get(name, name): cell for name, cell in row.items()} | _answer(predictor, scores, is_json)
         for row, scores in _scored(rows, count, predictor, text, pair)
     )
     with predictor.warning_of_unread():
@@ -240,9 +243,11 @@ def _chunks(rows: Rows) -> Iterator[list[tuple[int, Row]]]:
         yield chunk
 
 
-def _answer(labels: Sequence[str], scores: list[float] | None, is_json: bool) -> Row:
-    by_label = dict(zip(labels, scores, strict=True)) if scores else {}
-    prediction = max(by_label, key=lambda label: by_label[label], default=None)
+def _answer(predictor: Predictor, scores: list[float] | None, is_json: bool) -> Row:
+    by_label = dict(zip(predictor.labels, scores, strict=True)) if scores else {}
+    prediction: Any = max(by_label, key=lambda label: by_label[label], default=None)
+    if scores and predictor.answers:
+        prediction = as_json(predictor.answers([scores])[0])
     if is_json:
         return {"prediction": prediction, "probabilities": by_label or None}
     return {"prediction": prediction} | {f"p_{label}": score for label, score in by_label.items()}

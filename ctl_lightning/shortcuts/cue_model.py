@@ -1,6 +1,7 @@
 """What the confounders alone say about the label.
 
-In each function the first rows, those that `labels` covers, are the training rows.
+In each function the first rows, those that `labels` covers, are the training rows. With several labels,
+offsets are `[rows, labels, 2]`: for each label, without it and with it.
 """
 
 import warnings
@@ -31,9 +32,20 @@ def class_offsets(
 
 def breaking_weights(offsets: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Weights under which the cues are independent of the label. Each class keeps its total."""
+    if offsets.ndim == 3:
+        return np.column_stack([breaking_weights(offsets[:, i], own) for i, own in enumerate(labels.T)])
     chance = np.exp(offsets[np.arange(len(labels)), labels]) * offsets.shape[1]
     weights = 1 / chance.clip(min=1 / HEAVIEST)
     return weights * np.bincount(labels)[labels] / np.bincount(labels, weights)[labels]
+
+
+def as_logits(offsets: np.ndarray) -> np.ndarray:
+    """What training adds to a model's logits: all 0 where the confounders say nothing."""
+    return (
+        offsets[..., 1] - offsets[..., 0]
+        if offsets.ndim == 3
+        else offsets - offsets.max(axis=1, keepdims=True)
+    )
 
 
 def leanings(offsets: np.ndarray) -> np.ndarray:

@@ -7,12 +7,14 @@ from typing import Any, Literal
 import numpy as np
 
 from ctl_lightning.core.console import printable
+from ctl_lightning.core.examples import LabelSet, names_of
 
 Verdict = Literal["shortcut", "content", "unsure"]
 Action = Literal["erase", "adjust", "none"]
 Kind = Literal["word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
 Side = Literal["text", "pair"]
 _NAMES_SHOWN = 20
+_WITHOUT = "(not "
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,19 @@ class Finding:
         """Whether we think it a shortcut, and leave it to the user."""
         return self.verdict == "shortcut" and self.action == "none" and bool(self.line)
 
+    def goes_with(self, label: str) -> bool:
+        """Whether a text with that label, or with those labels, is on the side that the feature predicts."""
+        if isinstance(label, LabelSet) and self.label.startswith(_WITHOUT):
+            return self.label not in map(without, label.names)
+        return self.label in names_of(label)
+
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
+
+
+def without(label: str) -> str:
+    """The name of the texts that lack one of several labels."""
+    return f"{_WITHOUT}{label})"
 
 
 def quoted(words: Sequence[str]) -> str:

@@ -30,14 +30,17 @@ def price(
 ) -> dict[str, Any]:
     """Fitted on the first rows, those that `offsets` covers, and scored on the rest."""
     fitted, scored = np.arange(len(offsets)), np.arange(len(offsets), len(labels))
-    truth, classes = labels[scored], np.unique(labels[scored])
+    truth = labels[scored]
+    counts = truth.sum(0) if truth.ndim == 2 else np.bincount(truth)
+    if not len(classes := np.flatnonzero(counts)):
+        return {}
     # Weights that break the confounders' tie to the label stand in for the offset.
     weights = cue_model.breaking_weights(offsets, labels[fitted])
     answers = (
         _answers(whole.words, labels, fitted, scored),
         _answers(erased.words, labels, fitted, scored, weights),
     )
-    f1 = [float(f1_score(truth, own, labels=classes, average="macro")) for own in answers]
+    f1 = [float(f1_score(truth, own, labels=classes, average="macro", zero_division=0)) for own in answers]
     before, after = (recall_score(truth, own, labels=classes, average=None) for own in answers)
     worst = int(np.argmax(before - after))
     return {
@@ -46,7 +49,7 @@ def price(
         "f1_with": f1[1],
         "class": {
             "label": names[classes[worst]],
-            "texts": int((truth == classes[worst]).sum()),
+            "texts": int(counts[classes[worst]]),
             "recall_without": float(before[worst]),
             "recall_with": float(after[worst]),
         },
@@ -113,6 +116,14 @@ def _answers(
     scored: np.ndarray,
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
+    if labels.ndim == 2:
+        by_label = enumerate(labels.T)
+        return np.column_stack(
+            [
+                _answers(words, own, fitted, scored, None if weights is None else weights[:, i])
+                for i, own in by_label
+            ]
+        )
     drawn = np.random.default_rng(0).permutation(len(fitted))[:MOST_TEXTS]
     fitted = fitted[drawn]
     if len(np.unique(labels[fitted])) < 2:

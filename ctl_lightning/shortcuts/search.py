@@ -64,6 +64,14 @@ class Survey:
         """The names that are safe to erase unasked, strongest first."""
         return list(dict.fromkeys(f.line for f in self.findings if f.action == "erase"))
 
+    @property
+    def priors(self) -> dict[str, float]:
+        return dict(zip(self.labels, self.significance.prior.tolist(), strict=True))
+
+    def about(self, label: str) -> "Survey":
+        """The survey in which that label was tested."""
+        return self
+
 
 def search(examples: Sequence[Example], encoder: Encoder) -> Survey:
     """Find the informative features of the examples' texts, pairs and groups, and judge each."""

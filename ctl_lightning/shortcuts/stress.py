@@ -88,7 +88,7 @@ class StressTester:
         name, side, rng = finding.line, finding.side, random.Random(f"{self._seed} {finding.feature}")
         holders = self._draw(finding.rows)
         others = (self._examples[row] for row in self._order)
-        lacking = (e for e in others if e.label != finding.label and not spans(_text(e, side), name))
+        lacking = (e for e in others if not finding.goes_with(e.label) and not spans(_text(e, side), name))
         takers = list(islice(lacking, self._size))
         donors = {taker: _text(rng.choice(holders), side) for taker in takers}
         ordinary = edits.ordinary_words([_text(e, side) for e in holders + takers], self._informative, rng)

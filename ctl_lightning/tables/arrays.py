@@ -1,14 +1,20 @@
 """Checking the lists, arrays and Series that Python callers pass."""
 
 from collections.abc import Mapping, Sequence, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import LabelSet
 from ctl_lightning.tables.cells import trimmed
 from ctl_lightning.tables.labels import several_labels
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_MIXED = "The labels mix strings and numbers. Convert them to one type."
+_CONTINUOUS = "The labels are continuous scores, and a classifier needs classes. Round or bin them."
 
 
 def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
@@ -32,35 +38,74 @@ def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
     return table[:, 0].tolist(), table[:, 1].tolist() if table.shape[1] == 2 else None
 
 
-def as_labels(values: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes in their own type, and each example's position among them."""
+def as_labels(values: Any, count: int) -> tuple[np.ndarray, list[str]]:
+    """The classes in their own type, and each example's label as an `Example` spells it."""
     values = _sized(values)
+    if several := _as_label_sets(values, count):
+        return several
     objects = _column(values, count, "labels")
     for row, label in enumerate(objects):
         require(
-            not isinstance(label, list | tuple | set | frozenset | dict | np.ndarray),
-            f"Label {row} is {label!r:.40}, and a text can have only one label. Give a string or a number.",
+            not isinstance(label, (*_COLLECTIONS, dict)),
+            f"Label {row} is {label!r:.40}. Give each text a string or a number, or each text a list of them.",
         )
         is_blank = _is_missing(label) or not trimmed(label)
         require(not is_blank, f"Label {row} is missing or blank. Drop the rows that have no label.")
     kinds = {isinstance(label, str) for label in objects}
-    require(len(kinds) <= 1, "The labels mix strings and numbers. Convert them to one type.")
+    require(len(kinds) <= 1, _MIXED)
     labels = np.asarray(values).reshape(-1)
     require(
         labels.dtype.kind != "f" or np.array_equal(labels, labels.round()),
-        "The labels are continuous scores, and a classifier needs classes. Round or bin them.",
+        _CONTINUOUS,
     )
     classes, positions = np.unique(labels, return_inverse=True)
     require(
         len(classes) >= 2,
         f"The labels hold {len(classes)} class(es), and a classifier needs two. Add examples.",
     )
-    several = several_labels([str(label) for label in classes])
+    joined = several_labels(names := [str(label) for label in classes])
     require(
-        not several,
-        f"{several!r} joins several labels, and a text can have only one. Keep one, or rename it.",
+        not joined, f"{joined!r} joins several labels. Give each text a list of its labels, or rename it."
     )
-    return classes, positions
+    return classes, [names[position] for position in positions]
+
+
+def is_matrix(labels: Any) -> bool:
+    """Whether several labels come as rows of 0 and 1, and not as lists of names."""
+    table = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels, dtype=object)
+    return table.ndim == 2 and table.shape[1] > 1 and set(table.flat) <= {0, 1}
+
+
+def _as_label_sets(values: Any, count: int) -> tuple[np.ndarray, list[str]] | None:
+    """From a matrix of 0 and 1, whose classes are its columns, or from a list of labels for each text."""
+    table = values.toarray() if hasattr(values, "toarray") else np.asarray(values, dtype=object)
+    if table.ndim == 1 and len(table) and all(isinstance(row, _COLLECTIONS) for row in table):
+        rows = [list(row) for row in table]
+    elif table.ndim == 2 and table.shape[1] > 1:
+        rows = table.tolist()
+    else:
+        return None
+    require(
+        len(rows) == count,
+        f"There are {count} texts, but {len(rows)} rows of labels. Give one for each text.",
+    )
+    cells = [cell for row in rows for cell in row]
+    require(
+        all(isinstance(c, str | Real | np.bool_) and not _is_missing(c) and trimmed(c) for c in cells),
+        "Some of the labels are missing, blank or nested. Give each text a list of its labels, or a row of 0 and 1.",
+    )
+    require(len({isinstance(cell, str) for cell in cells}) <= 1, _MIXED)
+    require(all(isinstance(cell, str) or cell == int(cell) for cell in cells), _CONTINUOUS)
+    if is_matrix(rows):
+        classes = np.asarray(getattr(values, "columns", np.arange(len(rows[0]))))
+        require(
+            len(set(map(str, classes))) == len(classes), "Two columns of labels share a name. Rename one."
+        )
+        rows = [classes[np.flatnonzero(row)].tolist() for row in rows]
+    else:
+        classes = np.unique(cells)
+    names = {label: str(label) for label in classes}
+    return classes, [LabelSet(names[label] for label in row) for row in rows]
 
 
 def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_named: bool) -> None:

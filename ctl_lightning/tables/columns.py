@@ -155,6 +155,11 @@ class ColumnChooser:
         fullest = max((looks.filled for looks in profiles.values()), default=0)
         filled = [name for name in free if name in profiles and not _is_bookkeeping(name)]
         familiar = [name for name in filled if names.ends_in(name, names.LABEL)]
+        lists = [
+            name for name in free if isinstance(first.get(name), list) and names.ends_in(name, names.LABELS)
+        ]
+        if len(lists) == 1 and not set(familiar) - set(lists):
+            return self.take(lists[0], "label")
         filled = [name for name in filled if profiles[name].filled > fullest / 20] or filled
         classes = [name for name in filled if profiles[name].could_be_label]
         # The last two choices let the check of the labels say what is wrong with them.

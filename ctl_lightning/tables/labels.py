@@ -39,12 +39,12 @@ def unify(counts: Counter[str], known: Iterable[str] = ()) -> tuple[dict[str, st
     return chosen, [f"Some values differ only by case or spaces. Read {listed(merged)}."] if merged else []
 
 
-def check_classes(counts: Counter[str], column: str) -> None:
+def check_classes(counts: Counter[str], column: str, may_be_joined: bool = True) -> None:
     """`column` names the column and its file, for the message."""
-    if several := several_labels(counts):
+    if may_be_joined and (several := several_labels(counts)):
         raise UserError(
-            f"{column} holds several labels in a cell, such as {quoted(several)}, and a text can have only one. "
-            "Keep one label a row; or, if each combination is a class, give it a name of its own."
+            f"{column} holds several labels in a cell, such as {quoted(several)}. Set label_separator to the mark "
+            "between them; or, if each combination is a class, give it a name of its own."
         )
     rows, numbers = counts.total(), [as_number(label) for label in counts]
     values = [number for number in numbers if number is not None]

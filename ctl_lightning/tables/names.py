@@ -14,6 +14,7 @@ LABEL = frozenset(
     liked feedback spam klasse kategorie classe clase catégorie categoria categoría etiqueta étiquette
     метка класс 标签 ラベル""".split()  # noqa: SIM905
 )
+LABELS = LABEL | {"tags", "categories", "topics", "emotions", "intents", "genres"}
 # Where Prodigy and Label Studio export the chosen class.
 EXPORTED_LABELS = ("accept", "annotations.result.value.choices")
 PAIRS = (

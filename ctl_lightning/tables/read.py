@@ -8,12 +8,19 @@ from typing import Any, NamedTuple
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, has_several_labels, label_counts
 from ctl_lightning.core.phrases import counted, listed, quoted
 from ctl_lightning.tables import limits
 from ctl_lightning.tables.cells import alone, as_text
 from ctl_lightning.tables.columnar import is_class_label
 from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.tables.label_sets import (
+    annotators_differ,
+    check_separator,
+    label_sets,
+    listed_names,
+    names_in,
+)
 from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, check_classes, class_key, unify
 from ctl_lightning.tables.nested import pick
 from ctl_lightning.tables.rows import Reading, Row, Rows
@@ -21,11 +28,16 @@ from ctl_lightning.tables.sources import open_rows
 from ctl_lightning.tables.table import Table
 
 NO_GROUP = "(blank)"
+_GRIDS = ("delimited", "xlsx", "xls", "ods")
 Where = Mapping[str, Any]
 
 
 class UnlabelledError(UserError):
     """No row has a label, as in the test split of a competition."""
+
+
+class _SeveralLabelsError(Exception):
+    """A list of labels turned up, so the rows must be read again."""
 
 
 class _Columns(NamedTuple):
@@ -44,6 +56,7 @@ def read_examples(
     group_column: Column = None,
     split: str = "train",
     where: Where | None = None,
+    label_separator: str | None = None,
     **reading: Any,
 ) -> Table:
     """Read labelled texts, and log a warning for whatever was guessed, merged or skipped.
@@ -56,8 +69,10 @@ def read_examples(
         group_column: What else an example belongs to. Never chosen unasked.
         split: Which split of a folder or Hub data set to read.
         where: Read only the rows in which each of these columns holds its value, or one of a list.
+        label_separator: The mark between several labels in a cell. Lists need none.
         reading: `encoding`, `separator`, `sheet` and `pool`, as in `Reading`.
     """
+    check_separator(label_separator)
     expected = expected_names(text_column, label_column, pair_column, group_column)
     chooser = ColumnChooser(
         open_rows(source, Reading(split=split, expected=expected, is_limited=not where, **reading))
@@ -67,7 +82,7 @@ def read_examples(
     if text is None and (both := chooser.named_pair(None, pair)):
         text, pair = both
     text = text or chooser.text()
-    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), None, where)
+    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), None, where, label_separator)
 
 
 def read_like(
@@ -105,7 +120,7 @@ def read_like(
             f"{rows.source} has no column {like.label_column!r}, nor another with the training labels. "
             "Give a file with labels; `predict` takes one without."
         )
-    return _read(chooser, _Columns(text, label, pair, group), like, where)
+    return _read(chooser, _Columns(text, label, pair, group), like, where, like.label_separator)
 
 
 def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
@@ -121,10 +136,18 @@ def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
     return as_text(cell)
 
 
-def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None, where: Where | None) -> Table:
+def _read(
+    chooser: ColumnChooser, columns: _Columns, known: Table | None, where: Where | None, separator: str | None
+) -> Table:
     rows = chooser.matching(where) if where else chooser.rows
-    examples, skipped, first_seen = _collect(rows, columns)
-    counts = Counter(example.label for example in examples)
+    is_several = bool(separator or (known and has_several_labels(known.examples)))
+    try:
+        examples, skipped, first_seen = _collect(rows, columns, is_several, separator)
+    except _SeveralLabelsError:
+        is_several = True
+        examples, skipped, first_seen = _collect(rows, columns, is_several, separator)
+    notes = _as_label_sets(examples, known) if is_several else []
+    counts = label_counts(examples)
     label_column = f"In {rows.source}, {chooser.show(columns.label)}"
     if not examples and "text" in skipped and "label" not in skipped:
         raise UserError(
@@ -135,16 +158,20 @@ def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None, where:
             f"{label_column} is blank or -1 in every row, so the rows are unlabelled. "
             "Give a file with labels; `predict` takes one without."
         )
-    spellings, notes = unify(counts, known.labels if known else ())
+    spellings, merged = unify(counts, known.labels if known else ())
+    notes += merged
     groups, group_notes = unify(
         Counter(example.group for example in examples if example.group),
         {example.group for example in known.examples if example.group} if known else (),
     )
     for index, example in enumerate(examples):
-        label, group = spellings[example.label], example.group and groups[example.group]
+        label = example.label if is_several else spellings[example.label]
+        group = example.group and groups[example.group]
         if (label, group) != (example.label, example.group):
             examples[index] = example._replace(label=label, group=group)
-    if known is None:
+    if known is None and is_several:
+        check_classes(counts, label_column, may_be_joined=False)
+    elif known is None:
         classes = Counter(example.label for example in examples)
         check_classes(classes, label_column)
         notes += _lone_labels(classes, {spellings[label]: n for label, n in first_seen.items()}, rows.unit)
@@ -167,10 +194,46 @@ def _read(chooser: ColumnChooser, columns: _Columns, known: Table | None, where:
         skipped=sum(count for count, _ in skipped.values()),
         left_out=dict(+rows.left_out),
         warnings=warnings,
+        label_separator=separator,
     )
 
 
-def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, list[int]], dict[str, int]]:
+def _as_label_sets(examples: list[Example], known: Table | None) -> list[str]:
+    """Turns the names that were collected into labels, and returns notes."""
+    collected: list[Any] = [example.label for example in examples]
+    labels, notes = label_sets(collected, known.labels if known else ())
+    examples[:] = [example._replace(label=label) for example, label in zip(examples, labels, strict=True)]
+    if bare := sum(not label.names for label in labels):
+        notes.append(
+            f"Read {counted(bare, 'row')} as having none of the labels. Remove any that are unlabelled."
+        )
+    if known is None and 0 < (several := sum(len(label.names) > 1 for label in labels)) < len(labels) / 20:
+        notes.append(
+            f"Several labels stand in only {counted(several, 'row')}, but that makes each label a question of "
+            "its own. If a text should have one, correct those."
+        )
+    return notes
+
+
+def _label_in(rows: Rows, number: int, row: Row, column: str, is_several: bool, separator: str | None) -> Any:
+    """A label; or, of several, a tuple of names. With a separator, a blank cell says that none applies."""
+    cell = pick(row, column)
+    names = None if annotators_differ(row, column) else listed_names(cell)
+    if names is None or not is_several:
+        if names and len(names) > 1:
+            raise _SeveralLabelsError
+        label = cell_text(rows, number, row, column)
+        is_missing = label in SPREADSHEET_ERRORS or not (
+            label or (separator and (rows.form.kind in _GRIDS or cell == ""))
+        )
+        if not is_several or is_missing:
+            return sys.intern(label)
+    return names_in(cell, separator)
+
+
+def _collect(
+    rows: Rows, columns: _Columns, is_several: bool, separator: str | None
+) -> tuple[list[Example], dict[str, list[int]], dict[str, int]]:
     """(examples, [how many, the first row] for each kind of blank, the first row of each label)."""
     no_label = (
         SPREADSHEET_ERRORS | {""} | ({UNLABELLED} if is_class_label(rows.schema, columns.label) else set())
@@ -180,16 +243,17 @@ def _collect(rows: Rows, columns: _Columns) -> tuple[list[Example], dict[str, li
     first_seen: dict[str, int] = {}
     doubted = 0
     for number, row in rows:
-        text, label = cell_text(rows, number, row, columns.text), cell_text(rows, number, row, columns.label)
+        text = cell_text(rows, number, row, columns.text)
+        label = _label_in(rows, number, row, columns.label, is_several, separator)
         if not text or label in no_label:
-            if any(map(as_text, row.values())) or rows.form.kind not in ("delimited", "xlsx", "xls", "ods"):
+            if any(map(as_text, row.values())) or rows.form.kind not in _GRIDS:
                 skipped.setdefault("label" if text else "text", [0, number])[0] += 1
             else:
                 rows.left_out["empty"] += 1
             continue
         pair = columns.pair and cell_text(rows, number, row, columns.pair)
         group = columns.group and sys.intern(cell_text(rows, number, row, columns.group) or NO_GROUP)
-        examples.append(Example(text, sys.intern(label), pair, group))
+        examples.append(Example(text, label, pair, group))
         first_seen.setdefault(label, number)
         limits.check_row_count(len(examples), rows.source)
         doubted += row.get("answer") in ("reject", "ignore") and columns.label != "answer"

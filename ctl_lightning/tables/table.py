@@ -1,9 +1,8 @@
 """Labelled texts, and the account of how they were read."""
 
-from collections import Counter
 from dataclasses import dataclass
 
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.tables.rows import Form
 
@@ -30,6 +29,7 @@ class Table:
     skipped: int
     left_out: dict[str, int]
     warnings: list[str]
+    label_separator: str | None = None
 
     @property
     def encoding(self) -> str | None:
@@ -41,8 +41,8 @@ class Table:
 
     @property
     def labels(self) -> dict[str, int]:
-        """How many examples each class has."""
-        return dict(sorted(Counter(example.label for example in self.examples).items()))
+        """How many examples each class has. Of several labels, each counts by itself."""
+        return dict(sorted(label_counts(self.examples).items()))
 
     def describe(self) -> str:
         """One line for a log."""

@@ -12,16 +12,19 @@ from torch import Tensor
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, has_several_labels, label_counts, sorted_labels
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
-from ctl_lightning.training.batch import Split, Tokens
+from ctl_lightning.training import conventions, windows
+from ctl_lightning.training.batch import Inputs, Split, Tokens
 from ctl_lightning.training.checkpoint import KEY, read_checkpoint
 from ctl_lightning.training.encoder import Encoder, evaluating
 from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer, loading
+from ctl_lightning.training.tasks import OneLabel, SeveralLabels, Task, restored_task
 from ctl_lightning.training.tokenizer import Tokenizer
 from ctl_lightning.training.unread import Unread
 
 _COVERED_SHARE = 0.95
+_USUAL_WINDOW = 128
 
 
 class BackboneMixin(LightningModule):
@@ -30,13 +33,19 @@ class BackboneMixin(LightningModule):
     Attributes:
         encoder: The pretrained encoder.
         labels: The class names, in the order of the logits.
-        max_length: Texts are cut to this many tokens.
+        task: Whether a text has one label or several, with the calibration.
+        max_length: Texts are cut to this many tokens, or read in windows of so many.
+        is_sentence_encoder: Whether the encoder was trained to give a text's vector, and is read that way.
         uses_pairs: Whether each example is two texts.
     """
 
     encoder: Encoder
     tokenizer: Tokenizer
     labels: list[str]
+    task: Task
+    is_sentence_encoder: bool
+    text_prefix: str
+    window_focus: Tensor
     max_length: int
     uses_pairs: bool
     columns: dict[str, str]
@@ -50,16 +59,30 @@ class BackboneMixin(LightningModule):
     def hidden_size(self) -> int:
         return self.encoder.hidden_size
 
+    @property
+    def reads_windows(self) -> bool:
+        return bool(self.hparams["long_texts"] == "windows")
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        """`forward` sees windows as texts, and their logits are joined here."""
+        if not (inputs and isinstance(inputs[0], Inputs) and inputs[0].later):
+            return super().__call__(*inputs, **named)
+        return self.joined(*windows.over_windows(super().__call__, inputs[0]), len(inputs[0]["input_ids"]))
+
+    def joined(self, logits: Tensor, owners: Tensor, sizes: Tensor, texts: int) -> Tensor:
+        return windows.combined(self.task.evidence(logits), owners, sizes, self.window_focus, texts)
+
     def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
         """Examples as a `Split` to cut batches from."""
-        self._check_pairs(any(example.pair is not None for example in examples))
+        if examples:
+            self._check_pairs(any(example.pair is not None for example in examples))
         tokens = self._tokens(*self._texts_and_pairs(examples))
-        return Split(examples, tokens, self.labels, group_names)
+        return Split(examples, tokens, self.task.targets(examples), group_names)
 
     def predict_proba(
         self, texts: Sequence[str], pairs: Sequence[str] | None = None, batch_size: int = 64
     ) -> np.ndarray:
-        """Class probabilities, `[texts, classes]`, in the order of `texts` and of `labels`."""
+        """Calibrated probabilities, `[texts, classes]`, in the order of `texts` and of `labels`."""
         self._check_pairs(pairs is not None)
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         tokens = self._tokens(texts, pairs)
@@ -68,7 +91,7 @@ class BackboneMixin(LightningModule):
         if batches:
             with evaluating(self), torch.inference_mode():
                 logits = torch.cat([self(tokens.inputs(rows).to(self.device)) for rows in batches])
-            probabilities[np.concatenate(batches)] = logits.cpu().double().softmax(1).numpy()
+            probabilities[np.concatenate(batches)] = self.task.probabilities(logits.cpu().double()).numpy()
         return probabilities
 
     @contextmanager
@@ -88,7 +111,9 @@ class BackboneMixin(LightningModule):
         unread.warn_of_cuts(self.max_length, self.encoder.max_positions)
 
     def _tokens(self, texts: Sequence[str], pairs: Sequence[str] | None) -> Tokens:
-        tokens = self.tokenizer(texts, pairs, self.max_length)
+        tokens = (self.tokenizer.in_windows if self.reads_windows else self.tokenizer)(
+            texts, pairs, self.max_length
+        )
         if (unread := self._unread) is not None:
             self.tokenizer.count_unread(texts, pairs, tokens, self.max_length, unread)
         return tokens
@@ -101,6 +126,8 @@ class BackboneMixin(LightningModule):
             seen = self._load_run(backbone)
         else:
             self._load_pretrained(backbone)
+        self.labels = sorted_labels(label_counts(train))
+        self.task = (SeveralLabels if has_several_labels(train) else OneLabel)(self.labels)
         self.uses_pairs = any(example.pair is not None for example in train)
         self._set_max_length(self.hparams["max_length"] or default_max_length or self._covering_length(train))
         return seen
@@ -111,7 +138,15 @@ class BackboneMixin(LightningModule):
         self.tokenizer = Tokenizer.from_transformers(
             tokenizer, getattr(model.config, "type_vocab_size", 0) > 1
         )
-        self.encoder = Encoder(model, has_pooler and self.hparams["pooling"] == "pooler")
+        may_follow = self.hparams["pooling"] in ("auto", "mean")
+        trained = conventions.sentence_pooling(backbone) if may_follow else None
+        self.encoder = Encoder(model, self._pooling(trained or "pooler", has_pooler))
+        self.is_sentence_encoder, self.text_prefix = self.encoder.pooling == trained, ""
+        is_implied = self.is_sentence_encoder and self.hparams["text_prefix"] is None
+        self._set_prefix(conventions.sentence_prefix(backbone) if is_implied else self.hparams["text_prefix"])
+        if self.is_sentence_encoder:
+            prefix = f", after the prefix {self.text_prefix!r}" * bool(self.text_prefix)
+            log.info(f"Reading the encoder as it was trained: with {trained} pooling{prefix}.")
         # Families differ in more ways than can be listed, so one text is tried before any work is spent.
         with loading(backbone, "Use an encoder such as BERT, RoBERTa or ModernBERT."), torch.no_grad():
             require(
@@ -127,31 +162,51 @@ class BackboneMixin(LightningModule):
         """The run's encoder and vocabulary. Its head and its erasing stay behind."""
         checkpoint = read_checkpoint(find_checkpoint(backbone))
         state = checkpoint[KEY]["backbone"]
-        use_pooler = state["use_pooler"] and self.hparams["pooling"] == "pooler"
-        self.encoder = Encoder(blank_encoder(state["encoder_config"]), use_pooler).train()
+        pooling = self._pooling(state["pooling"], has_pooler=state["pooling"] == "pooler")
+        self.encoder = Encoder(blank_encoder(state["encoder_config"]), pooling).train()
+        self.is_sentence_encoder = state["is_sentence_encoder"] and pooling == state["pooling"]
         weights = checkpoint["state_dict"]
         self.encoder.load_state_dict({name: weights[f"encoder.{name}"] for name in self.encoder.state_dict()})
         self.tokenizer = Tokenizer(**state["tokenizer"])
         self.tokenizer.erase([])
         if self.tokenizer.state() != Tokenizer(**state["tokenizer"]).state():
             log.warning(f"{backbone} erases shortcuts, and this model does so only if its own method does.")
+        self.text_prefix = state["text_prefix"]
+        self._set_prefix(self.hparams["text_prefix"])
         return dict(checkpoint[KEY].get("seen", {}))
+
+    def _pooling(self, trained: conventions.Pooling, has_pooler: bool) -> conventions.Pooling:
+        wanted = trained if self.hparams["pooling"] == "auto" else self.hparams["pooling"]
+        return "cls" if wanted == "pooler" and not has_pooler else wanted
+
+    def _set_prefix(self, prefix: str | None) -> None:
+        if prefix is not None and prefix != self.text_prefix:
+            require(
+                not self.text_prefix,
+                f"The backbone is a run that reads texts after {self.text_prefix!r}. Leave text_prefix out.",
+            )
+            self.tokenizer.prepend(prefix)
+            self.text_prefix = prefix
 
     def backbone_state(self) -> dict[str, Any]:
         return {
             "encoder_config": self.encoder.model.config.to_json_string(use_diff=False),
-            "use_pooler": self.encoder.use_pooler,
+            "pooling": self.encoder.pooling,
+            "is_sentence_encoder": self.is_sentence_encoder,
+            "text_prefix": self.text_prefix,
             "tokenizer": self.tokenizer.state(),
-            "labels": self.labels,
+            "task": self.task.state(),
             "max_length": self.max_length,
             "uses_pairs": self.uses_pairs,
             "columns": self.columns,
         }
 
     def restore_backbone(self, state: dict[str, Any]) -> None:
-        self.encoder = Encoder(blank_encoder(state["encoder_config"]), state["use_pooler"]).train()
+        self.encoder = Encoder(blank_encoder(state["encoder_config"]), state["pooling"]).train()
         self.tokenizer = Tokenizer(**state["tokenizer"])
-        self.labels, self.uses_pairs, self.columns = state["labels"], state["uses_pairs"], state["columns"]
+        self.is_sentence_encoder, self.text_prefix = state["is_sentence_encoder"], state["text_prefix"]
+        self.task = restored_task(state["task"])
+        self.labels, self.uses_pairs, self.columns = self.task.labels, state["uses_pairs"], state["columns"]
         self._set_max_length(self.hparams["max_length"] or state["max_length"])
 
     def _set_max_length(self, wanted: int) -> None:
@@ -168,6 +223,9 @@ class BackboneMixin(LightningModule):
         length = min(
             max(covering, self.tokenizer.shortest_length(self.uses_pairs)), self.encoder.max_positions
         )
+        if self.reads_windows:
+            log.info(f"Texts are read whole, in windows of {min(length, _USUAL_WINDOW)} tokens.")
+            return min(length, _USUAL_WINDOW)
         log.info(
             f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
         )

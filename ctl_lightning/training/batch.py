@@ -11,13 +11,22 @@ from torch import Tensor
 from ctl_lightning.core.examples import Example
 
 NO_GROUP = -1
+_LEAST_WINDOWS = 16
+
+
+class Later(NamedTuple):
+    """The windows after each text's first, in batches, and for each window the row of its text."""
+
+    batches: list["Inputs"]
+    owners: Tensor
 
 
 class Inputs(dict[str, Tensor]):
     """An encoder's keyword arguments, padded on the right.
 
     The lengths stay on the host, so that laying a batch out never waits for a GPU. Replacing a tensor
-    drops them, and the batch then takes the encoder's general path.
+    drops them, and the batch then takes the encoder's general path. Of a text in windows, the tensors hold the
+    first, and `later` the others.
     """
 
     def __init__(self, *tensors: Any, **named: Tensor) -> None:
@@ -34,6 +43,18 @@ class Inputs(dict[str, Tensor]):
             self["attention_mask"].lengths = lengths  # type: ignore[attr-defined]
         return self
 
+    @property
+    def later(self) -> Later | None:
+        return getattr(self.get("attention_mask"), "later", None)
+
+    def with_later(self, later: Later | None) -> "Inputs":
+        if later is not None:
+            self["attention_mask"].later = later  # type: ignore[attr-defined]
+        return self
+
+    def first_windows(self) -> "Inputs":
+        return Inputs(self | {"attention_mask": self["attention_mask"].detach()}).with_lengths(self.lengths)
+
     def __setitem__(self, name: str, tensor: Tensor) -> None:
         super().__setitem__(name, tensor)
         self.lengths = None
@@ -42,7 +63,10 @@ class Inputs(dict[str, Tensor]):
         moved = Inputs(
             {name: tensor.to(device, non_blocking=device.type == "cuda") for name, tensor in self.items()}
         )
-        return moved.with_lengths(self.lengths)
+        later = self.later and Later(
+            [part.to(device) for part in self.later.batches], self.later.owners.to(device)
+        )
+        return moved.with_lengths(self.lengths).with_later(later)
 
 
 class Batch(NamedTuple):
@@ -50,7 +74,7 @@ class Batch(NamedTuple):
 
     Attributes:
         inputs: `input_ids`, `attention_mask` and, for pairs, `token_type_ids`.
-        label: Positions in the method's `labels`.
+        label: Positions in the method's `labels`. With several labels, a row of 0 and 1 for each example.
         index: Each example's row in its split: the same in every epoch, on every device and after a resume.
         group: Positions in the split's `group_names`, or -1 where the group is not known.
         total: The number of examples in this step on all devices together.
@@ -107,12 +131,33 @@ class Tokens:
         return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
 
 
+class WindowedTokens(Tokens):
+    """Texts that are each a run of `counts` windows."""
+
+    def __init__(
+        self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray, pad_id: int, counts: np.ndarray
+    ) -> None:
+        self.windows, self.counts = Tokens(ids, types, lengths, pad_id), counts
+        self._firsts = np.cumsum(counts) - counts
+        super().__init__(ids, types, np.add.reduceat(lengths, self._firsts), pad_id)
+
+    def inputs(self, rows: np.ndarray) -> Inputs:
+        inputs, more = self.windows.inputs(self._firsts[rows]), self.counts[rows] - 1
+        if not more.any():
+            return inputs
+        owners = np.repeat(np.arange(len(rows)), more)
+        later = self._firsts[rows][owners] + 1 + np.arange(len(owners)) - (np.cumsum(more) - more)[owners]
+        size = max(len(rows), _LEAST_WINDOWS)
+        batches = [self.windows.inputs(later[start : start + size]) for start in range(0, len(later), size)]
+        return inputs.with_later(Later(batches, torch.from_numpy(owners)))
+
+
 class Split:
     """A tokenised split, such as a method's `train_set`.
 
     Attributes:
         examples: The raw examples, in the order of `Batch.index`.
-        labels: Each example's class, on the CPU.
+        labels: As `Batch.label` holds them, on the CPU.
         groups: Each example's group, or -1.
         group_names: What the numbers in `groups` stand for.
     """
@@ -121,16 +166,17 @@ class Split:
         self,
         examples: Sequence[Example],
         tokens: Tokens,
-        label_names: Sequence[str],
+        labels: Tensor,
         group_names: Sequence[str],
     ) -> None:
         self.examples = examples
         self.tokens = tokens
         self.group_names = list(group_names)
-        label_ids = {name: position for position, name in enumerate(label_names)}
         group_ids: dict[str | None, int] = {name: position for position, name in enumerate(group_names)}
-        self.labels = torch.tensor([label_ids[example.label] for example in examples])
-        self.groups = torch.tensor([group_ids.get(example.group, NO_GROUP) for example in examples])
+        self.labels = labels
+        self.groups = torch.tensor(
+            [group_ids.get(example.group, NO_GROUP) for example in examples], dtype=torch.long
+        )
 
     def __len__(self) -> int:
         return len(self.examples)

@@ -6,11 +6,12 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins import TorchCheckpointIO
 
+from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import atomic_file
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 2
+FORMAT = 3
 # What we add to Lightning's checkpoint lies under this one key.
 KEY = "ctl_lightning"
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -44,7 +45,21 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         ) from error
     require(isinstance(checkpoint, dict) and isinstance(checkpoint.get(KEY), dict), foreign)
     check_format(checkpoint[KEY].get("format"), FORMAT, path)
-    return dict(checkpoint)
+    return upgraded(checkpoint)
+
+
+def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 had one label a text, no calibration, no prefix and no mean pooling."""
+    if checkpoint[KEY]["format"] >= 3:
+        return checkpoint
+    state = checkpoint[KEY]["backbone"]
+    state |= {
+        "pooling": "pooler" if state["use_pooler"] else "cls",
+        "is_sentence_encoder": False,
+        "text_prefix": "",
+        "task": {"labels": state["labels"]},
+    }
+    return checkpoint | {"hyper_parameters": FORMER_METHOD_DEFAULTS | checkpoint["hyper_parameters"]}
 
 
 def plain(value: Any) -> Any:

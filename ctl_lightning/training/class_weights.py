@@ -1,7 +1,6 @@
 """What `class_weight` means."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,14 +8,14 @@ import torch
 from torch import Tensor
 
 from ctl_lightning.core.errors import did_you_mean, require
-from ctl_lightning.core.examples import Example
+from ctl_lightning.core.examples import Example, label_counts
 
 
 def class_weights(wanted: Any, labels: list[str], train: Sequence[Example]) -> Tensor | None:
     """Scaled to average 1 over the training set, so that they leave the loss's size alone."""
     if wanted is None:
         return None
-    found = Counter(example.label for example in train)
+    found = label_counts(train)
     counts = torch.tensor([float(found[label]) for label in labels])
     if wanted == "balanced":
         weights = 1 / counts.clamp(min=1)

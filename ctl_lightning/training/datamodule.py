@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from lightning import LightningDataModule
 
 from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.core.examples import Example, fingerprint, sorted_labels
+from ctl_lightning.core.examples import Example, LabelSet, fingerprint, label_counts, sorted_labels
 
 FIT_SPLITS = ("train", "val")
 
@@ -26,6 +26,8 @@ class DataModule(LightningDataModule):
     default_patience: ClassVar[int | None] = 2
     #: Whether the groups reveal a cue that a method which is told nothing must not see.
     groups_are_planted: ClassVar[bool] = False
+    #: Whether `head_start: auto` and `calibrate: auto` mean the paper's: a random head, and no calibration.
+    follows_paper: ClassVar[bool] = False
 
     def __init__(self, batch_size: int = 32) -> None:
         super().__init__()
@@ -37,11 +39,13 @@ class DataModule(LightningDataModule):
         self.columns: dict[str, str] = {}
         #: Whether `val` was held out of the same source as `train`. An audit then reads both.
         self.val_is_from_train = False
+        #: Whether a method may train on `val` too, when there are too few texts to spare any.
+        self.may_train_on_val = False
         #: The splits that were held out of the training file, and so change with it.
         self.cut_from_train: list[str] = []
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
-        """Return `train`, `val` and any test splits, by name. The same seed must give the same splits."""
+        """Return `train`, any `val` and any test splits, by name. The same seed must give the same splits."""
         raise NotImplementedError
 
     def scored_splits(self) -> list[str]:
@@ -50,22 +54,29 @@ class DataModule(LightningDataModule):
 
     def load(self, seed: int) -> None:
         """Build the splits, and check them."""
-        splits = {name: list(examples) for name, examples in self.build_splits(seed).items()}
+        splits = {
+            name: list(map(_with_label_set, examples)) for name, examples in self.build_splits(seed).items()
+        }
+        if "train" in splits:
+            splits.setdefault("val", [])
         for name, examples in splits.items():
-            require(examples, f"The split {name!r} has no examples. Give it more data, or leave it out.")
+            require(
+                examples or name == "val",
+                f"The split {name!r} has no examples. Give it more data, or leave it out.",
+            )
         self.seed, self.splits = seed, splits
         if "train" in splits:
             labels = self.labels
             require(
                 len(labels) >= 2,
-                f"Every training example has the label {labels[0]!r}, and a classifier needs two classes. "
+                f"Every training example has the label {_some(labels) or '[]'}, and a classifier needs two classes. "
                 "Check the label column.",
             )
             self.check_labels(labels)
 
     def check_labels(self, known: list[str]) -> None:
         for name, examples in self.splits.items():
-            if unseen := sorted_labels({example.label for example in examples} - set(known)):
+            if unseen := sorted_labels(label_counts(examples).keys() - set(known)):
                 raise UserError(
                     f"The split {name!r} has labels that training does not have: {_some(unseen)}. "
                     f"Training has {_some(known)}. Remove or relabel those rows."
@@ -79,7 +90,7 @@ class DataModule(LightningDataModule):
 
     @property
     def labels(self) -> list[str]:
-        return sorted_labels(example.label for example in self.split("train"))
+        return sorted_labels(label_counts(self.split("train")))
 
     @property
     def group_names(self) -> list[str]:
@@ -106,6 +117,12 @@ class DataModule(LightningDataModule):
         assert self.trainer is not None, "Loaders come from the method's tokenizer: pass both to a Trainer."
         method: Any = self.trainer.lightning_module
         return method.batches_of(self, stage)
+
+
+def _with_label_set(example: Example) -> Example:
+    label: Any = example.label
+    is_several = isinstance(label, list | tuple | set | frozenset)
+    return example._replace(label=LabelSet(map(str, label))) if is_several else example
 
 
 def _some(labels: list[str]) -> str:

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ctl_lightning.training import packed
+from ctl_lightning.training import packed, windows
+from ctl_lightning.training.batch import Inputs
+from ctl_lightning.training.conventions import Pooling
 
 
 class Encoded(NamedTuple):
     """What the encoder makes of a batch. Padded positions hold arbitrary values: mask them.
+
+    Of a text in windows, `pooled` is their mean, and the other two are its first window's.
 
     Attributes:
         pooled: R, one vector for each text: `[batch, hidden_size]`.
@@ -29,16 +33,16 @@ class Encoder(nn.Module):
 
     Args:
         model: What `AutoModel` loads.
-        use_pooler: Whether R is the pooler's output. Otherwise it is the first position's state.
+        pooling: What R is: the pooler's output, the first position's state, or the mean of the tokens' states.
     """
 
-    def __init__(self, model: Any, use_pooler: bool) -> None:
+    def __init__(self, model: Any, pooling: Pooling) -> None:
         super().__init__()
         self.model = model
-        self.use_pooler = use_pooler
+        self.pooling = pooling
         #: False sends every batch through the model's own `forward`.
         self.packs = True
-        if not use_pooler and hasattr(model, "pooler"):
+        if pooling != "pooler" and hasattr(model, "pooler"):
             model.pooler = None
 
     @property
@@ -59,16 +63,17 @@ class Encoder(nn.Module):
     def forward(
         self, inputs: Mapping[str, Tensor], token_states: bool = False, embeddings: bool = False
     ) -> Encoded:
+        if isinstance(inputs, Inputs) and inputs.later:
+            return self._over_windows(inputs, token_states, embeddings)
         if lengths := self._lengths_to_pack(inputs):
             layout = packed.lay_out(self.model, inputs["input_ids"], lengths)
             embedded = packed.embed(self.model, layout, inputs["input_ids"], inputs.get("token_type_ids"))
-            states = packed.encode(self.model, layout, embedded, token_states)
+            states = packed.encode(self.model, layout, embedded, token_states or self.pooling == "mean")
             unpacked = layout.unpack(embedded.detach()) if embeddings else None
         else:
             states = self.model(**inputs).last_hidden_state
             unpacked = self.embed(inputs) if embeddings else None
-        pooled = self._pool(states) if self.use_pooler else states[:, 0]
-        return Encoded(pooled, states if token_states else None, unpacked)
+        return Encoded(self._pool(states, inputs), states if token_states else None, unpacked)
 
     @torch.no_grad()
     def embed(self, inputs: Mapping[str, Tensor]) -> Tensor:
@@ -79,7 +84,20 @@ class Encoder(nn.Module):
         with evaluating(layer):
             return layer(**{name: ids for name, ids in inputs.items() if name.endswith("_ids")})
 
-    def _pool(self, states: Tensor) -> Tensor:
+    def _over_windows(self, inputs: Inputs, token_states: bool, embeddings: bool) -> Encoded:
+        vectors = windows.over_windows(lambda part: self(part).pooled, inputs)
+        return Encoded(
+            windows.combined(*vectors, 0.0, len(inputs["input_ids"])),
+            self(inputs.first_windows(), token_states=True).token_states if token_states else None,
+            self.embed(inputs) if embeddings else None,
+        )
+
+    def _pool(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+        if self.pooling == "mean":
+            mask = inputs.get("attention_mask", torch.ones_like(states[..., 0]))[..., None] > 0
+            return torch.where(mask, states, 0.0).float().sum(1).div(mask.sum(1)).to(states.dtype)
+        if self.pooling == "cls":
+            return states[:, 0]
         pooler = self.model.pooler
         # ALBERT's pooler is the bare linear layer.
         return pooler(states[:, 0]).tanh() if isinstance(pooler, nn.Linear) else pooler(states)

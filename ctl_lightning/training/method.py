@@ -14,18 +14,20 @@ from torch import Tensor
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import progress
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import has_several_labels
 from ctl_lightning.core.versions import installed_versions
-from ctl_lightning.training import losses, persistence
+from ctl_lightning.training import persistence, windows
 from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Inputs, Split
-from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint
+from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint, upgraded
 from ctl_lightning.training.class_weights import class_weights
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.encoder import evaluating, set_modes
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader, distinct_rows
-from ctl_lightning.training.scoring import score_parts
+from ctl_lightning.training.scoring import all_logits, score_parts
 from ctl_lightning.training.seen import hashes_of
+from ctl_lightning.training.tasks import restored_task
 from ctl_lightning.training.tokenizer import Tokenizer
 
 Selection = Literal[
@@ -53,15 +55,25 @@ class Method(BackboneMixin):
             each label that it names; `null` weights all examples alike.
         weight_decay: AdamW's weight decay.
         warmup: The share of the steps over which the learning rate first rises.
-        pooling: The text's vector R: the pooler's output (where the encoder has a trained one), or the
-            state at the CLS position.
+        pooling: The text's vector R: the `pooler`'s output (where the encoder has a trained one), the state
+            at the `cls` position, or the `mean` of the tokens' states. `auto` is what the encoder was trained with.
         selection: What picks `best.ckpt`, on the validation split: the lowest of a loss, the highest of
             another score, or the last epoch. `val_total_loss` is for the CTL family, and
             `val_reweighted_loss` for Deconfound and its rivals.
         patience: Stop after this many validations in a row that do not improve; `null` never stops early.
             `auto` is `null` on the simulators, as in the paper, and 2 elsewhere.
+        long_texts: `truncate` cuts a text at `max_length`; `windows` reads it whole, in windows of that length.
+        text_prefix: Words to put before every text. By default, those that the encoder was trained with.
+        head_start: `probe` fits the head on the frozen encoder first, and keeps that if no epoch validates
+            better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound, except on the simulators.
+        calibrate: Fit the probabilities to held-out texts. `auto` does, except on the simulators.
+        few_shot: Train on the validation texts too, briefly, and calibrate by cross-validation. `auto` does so
+            for SFT0, SFT and Deconfound on a sentence encoder, with under 100 texts a class.
     """
 
+    #: Whether the method is a linear head under the task's own loss. It then starts from a probe, and takes
+    #: several labels. A subclass does not inherit it.
+    is_plain: ClassVar[bool] = False
     #: The arguments that may name local files; a run stores them as absolute paths.
     path_arguments: ClassVar[tuple[str, ...]] = ("backbone",)
     #: The arguments that may change when a trained model is loaded.
@@ -79,11 +91,24 @@ class Method(BackboneMixin):
         class_weight: Literal["balanced"] | dict[str | int, float] | None = "balanced",
         weight_decay: float = 0.01,
         warmup: float = 0.0,
-        pooling: Literal["pooler", "cls"] = "pooler",
+        pooling: Literal["auto", "pooler", "cls", "mean"] = "auto",
         selection: Selection = "val_loss",
         patience: int | Literal["auto"] | None = "auto",
+        long_texts: Literal["truncate", "windows"] = "truncate",
+        text_prefix: str | None = None,
+        head_start: Literal["auto", "probe", "random"] = "auto",
+        calibrate: bool | Literal["auto"] = "auto",
+        few_shot: bool | Literal["auto"] = "auto",
     ) -> None:
         super().__init__()
+        for name, value, choices in (
+            ("pooling", pooling, ("auto", "pooler", "cls", "mean")),
+            ("long_texts", long_texts, ("truncate", "windows")),
+            ("head_start", head_start, ("auto", "probe", "random")),
+            ("calibrate", calibrate, ("auto", True, False)),
+            ("few_shot", few_shot, ("auto", True, False)),
+        ):
+            require(value in choices, f"{name} must be one of {', '.join(map(str, choices))}; not {value!r}.")
         require(0 < lr < math.inf, f"lr must be above 0, such as 5e-5; not {lr}.")
         require(
             max_length is None or max_length >= 1, f"max_length must be 1 or more, or null; not {max_length}."
@@ -106,11 +131,18 @@ class Method(BackboneMixin):
         #: The last validation's or test's scores by split, and the predictions behind them.
         self.scores: dict[str, dict[str, Any]] = {}
         self.log_probabilities: dict[str, Tensor] = {}
-        self.is_resumed_fit = self._is_built = False
+        #: The validation scores before the first step, if the method starts from a model worth keeping.
+        self.start_scores: dict[str, Any] | None = None
+        self.is_resumed_fit = self.is_few_shot = self._is_built = False
         self._predicted: list[tuple[Tensor, Tensor]] = []
         self._trained_weights: dict[str, Tensor] = {}
         self._term_sums: dict[str, Tensor] = {}
         self._steps_summed = 0
+        self._trainers_steps = math.inf
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.is_plain = vars(cls).get("is_plain", False)
 
     # The hooks that a method overrides.
 
@@ -155,6 +187,29 @@ class Method(BackboneMixin):
         """Whether a text's prediction is the same in any batch."""
         return True
 
+    def check_start(self) -> None:
+        require(
+            self.hparams["head_start"] != "probe",
+            f"{type(self).__name__} has no linear head to start from a probe. Leave head_start out.",
+        )
+
+    def is_few_shot_on(self, data: DataModule) -> bool:
+        require(
+            self.hparams["few_shot"] in ("auto", False),
+            "few_shot is for SFT0, SFT and Deconfound, with head_start: probe. Use one of those, or leave it out.",
+        )
+        return False
+
+    def calibrates_on(self, data: DataModule) -> bool:
+        return not data.follows_paper if self.hparams["calibrate"] == "auto" else self.hparams["calibrate"]
+
+    def validation_weights(self) -> Tensor | None:
+        """What each validation answer counts for in calibration."""
+        return None
+
+    def planned_steps(self) -> float:
+        return self._trainers_steps
+
     # Tools for those hooks.
 
     gather = staticmethod(gather)
@@ -164,8 +219,8 @@ class Method(BackboneMixin):
         return self._trainer is not None and self.trainer.state.fn == "fit" and not self.trainer.state.stopped
 
     def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The mean cross-entropy, with the class weights."""
-        return losses.cross_entropy(logits, labels, self.class_weights)
+        """The mean cross-entropy, with the class weights. With several labels, the sum of each one's."""
+        return self.task.loss(logits, labels, self.class_weights)
 
     def map_split(self, function: Callable[[Batch], Tensor], split: Split) -> Tensor:
         """`function`'s value for each example of `split`, in order, with no dropout and no gradient.
@@ -184,6 +239,21 @@ class Method(BackboneMixin):
         all_rows, all_values = gather(torch.cat(rows).to(self.device), torch.cat(values))
         return all_values.new_empty(len(split), *all_values.shape[1:]).index_put_((all_rows,), all_values)
 
+    def judge(self, logits: Tensor, split: Split, usual_scale: float = 1.0) -> dict[str, Any]:
+        """Calibrate on held-out logits for the whole split, and score them as a validation."""
+        rows = torch.arange(len(split))
+        self._calibrate(logits, split, rows, usual_scale)
+        self.log_probabilities = {"val": self.task.log_probabilities(logits)}
+        return self.task.score(self.log_probabilities["val"], split, rows)
+
+    def focus_windows(self) -> None:
+        """Learn from the pieces of some training texts how windows are joined."""
+        if self.reads_windows and (cut := windows.sample_in_pieces(self.train_set, self.seed)):
+            pieces = self.tokenize(cut)
+            logits = self.map_split(lambda batch: self(batch.inputs), pieces).float().cpu()
+            if logits.isfinite().all():
+                self.window_focus.copy_(windows.fitted_focus(logits, pieces.labels, self.task))
+
     def optimizer_for(self, parameters: Any, lr: float | None = None) -> dict[str, Any]:
         """AdamW with the linear schedule, in the form that `configure_optimizers` returns."""
         optimizer = torch.optim.AdamW(
@@ -193,10 +263,11 @@ class Method(BackboneMixin):
             # Lightning cannot clip the scaled gradients of a fused optimiser.
             fused=self.device.type in ("cpu", "cuda") and not self.trainer.gradient_clip_val,
         )
-        total = self.trainer.estimated_stepping_batches
-        warmup = self.hparams["warmup"] * total
+        self._trainers_steps = self.trainer.estimated_stepping_batches
 
         def share_of_lr(step: int) -> float:
+            total = self.planned_steps()
+            warmup = self.hparams["warmup"] * total
             if not 0 < total < math.inf:
                 return 1.0
             return min((step + 1) / warmup, 1.0) if step < warmup else max(total - step, 0) / (total - warmup)
@@ -209,22 +280,30 @@ class Method(BackboneMixin):
     def attach(self, data: DataModule) -> None:
         """Load the backbone and build the layers, unless a checkpoint did; then tokenise the data."""
         self.seed = data.seed
+        splits = {name: data.split(name) for name in FIT_SPLITS}
+        require(
+            self.is_plain or not has_several_labels(splits["train"]),
+            f"{type(self).__name__} takes one label a text, so for several use SFT0, SFT, SWA, WISE or Deconfound.",
+        )
         if not self._is_built:
-            self.labels, self.columns = data.labels, dict(data.columns)
-            self.text_hashes = self.load_backbone(data.split("train"), data.default_max_length)
+            self.columns = dict(data.columns)
+            self.text_hashes = self.load_backbone(splits["train"], data.default_max_length)
             self._reseed("build")
             self._build()
+            self.check_start()
         data.check_labels(self.labels)
-        self.attached_data = data
+        self.attached_data, self.is_few_shot = data, self.is_few_shot_on(data)
+        if self.is_few_shot:
+            splits = {"train": splits["train"] + splits["val"], "val": []}
         with self.counting_unread() as unread:
-            self.train_set, self.val_set = (
-                self.tokenize(data.split(name), data.group_names) for name in FIT_SPLITS
-            )
+            self.train_set, self.val_set = (self.tokenize(own, data.group_names) for own in splits.values())
         unread.warn_of_unknown()
-        for name in FIT_SPLITS:
-            hashes = hashes_of(data.split(name))
+        if not data.follows_paper:
+            unread.suggest_windows(self.max_length)
+        for name, examples in splits.items():
+            hashes = hashes_of(examples)
             self.text_hashes[name] = torch.cat([self.text_hashes.get(name, hashes), hashes]).unique()
-        self.class_weights = class_weights(self.hparams["class_weight"], self.labels, data.split("train"))
+        self.class_weights = class_weights(self.hparams["class_weight"], self.labels, splits["train"])
         self.provenance |= {"seed": data.seed, "train_fingerprint": data.fingerprint(*FIT_SPLITS)}
 
     def batches_of(self, data: DataModule, stage: str) -> TrainLoader | ScoringLoader:
@@ -248,6 +327,8 @@ class Method(BackboneMixin):
         assert data is not None
         if (stage == "fit" or not self._is_built) and self.attached_data is not data:
             self.attach(data)
+        if stage == "fit" and not len(self.val_set):
+            self.trainer.limit_val_batches = 0
 
     def configure_optimizers(self) -> Any:
         return self.optimizer_for(self.parameters())
@@ -257,7 +338,10 @@ class Method(BackboneMixin):
         set_modes([(module, name not in self._always_in_eval) for name, module in self.named_modules()])
         if self.class_weights is not None:
             self.class_weights = self.class_weights.to(self.device)
+        self.start_scores = None
         if not self.is_resumed_fit:
+            self.training_state.pop("planned_steps", None)
+            self.provenance.pop("cross_validation", None)
             self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)
         for name, tensor in self.training_state.items():
@@ -284,6 +368,7 @@ class Method(BackboneMixin):
     def on_validation_epoch_start(self) -> None:
         if self.is_in_fit:
             self._trained_weights = persistence.swap_weights(self, self.prediction_weights())
+            self.focus_windows()
 
     def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
         return self._collect(batch, self.validation_logits(batch))
@@ -294,9 +379,16 @@ class Method(BackboneMixin):
             self.scores["val"] |= own
             self.log_dict({f"val_{key}": value for key, value in own.items()})
         persistence.swap_weights(self, self._trained_weights)
-        for name, total in self._term_sums.items():
-            self.log(f"train_{name}", total / self._steps_summed, sync_dist=True)
-        self._trained_weights, self._term_sums, self._steps_summed = {}, {}, 0
+        self._trained_weights = {}
+        self._log_training_terms()
+
+    def on_train_epoch_end(self) -> None:
+        if not len(self.val_set):
+            self._log_training_terms()
+
+    def on_train_end(self) -> None:
+        if not len(self.val_set):
+            self.focus_windows()
 
     def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
         return self._collect(batch, self(batch.inputs))
@@ -328,12 +420,13 @@ class Method(BackboneMixin):
         checkpoint["state_dict"].update(replacements)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        ours = checkpoint[KEY]
+        ours = upgraded(checkpoint)[KEY]
         if not self._is_built:
             self.restore_backbone(ours["backbone"])
             self._build()
         else:  # training may have changed it
             self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])
+            self.task = restored_task(ours["backbone"]["task"])
         self.provenance = {**ours["provenance"], **self.provenance}
         self.text_hashes = self.text_hashes or ours.get("seen", {})
         persistence.adopt_buffers(self, checkpoint["state_dict"], self.device)
@@ -369,12 +462,16 @@ class Method(BackboneMixin):
             "backbone": self.hparams["backbone"],
             "arguments": json.loads(json.dumps(plain({**self.hparams, "max_length": self.max_length}))),
             "labels": self.labels,
+            "pooling": self.encoder.pooling,
+            "calibration_scale": self.task.scale,
             **{key: self.provenance.get(key) for key in ("seed", "selection", "train_fingerprint")},
         }
 
     def _build(self) -> None:
         persistence.check_storable(dict(self.hparams))
         self.build()
+        if self.reads_windows:
+            self.register_buffer("window_focus", torch.zeros(self.num_classes))
         self._is_built = True
         self._always_in_eval = {name for name, module in self.named_modules() if not module.training}
 
@@ -384,10 +481,29 @@ class Method(BackboneMixin):
 
     def _score(self, loader: Any) -> None:
         assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
-        self.scores, self.log_probabilities = score_parts(loader, self._predicted, self.labels)
+        logits, reached = all_logits(loader, self._predicted)
+        if self.is_in_fit and not self.trainer.sanity_checking:
+            self._calibrate(logits[reached], loader.split, reached)
+        self.scores, self.log_probabilities = score_parts(loader, logits, reached, self.task)
         self._predicted = []
         for name, scores in self.scores.items():
             self.log_dict({f"{name}_{key}": scores[key] for key in _LOGGED})
+
+    def _calibrate(self, logits: Tensor, split: Split, rows: Tensor, usual_scale: float = 1.0) -> None:
+        assert self.attached_data is not None
+        if not logits.isfinite().all():
+            return
+        if self.calibrates_on(self.attached_data):
+            weights = self.validation_weights() if split is self.val_set else None
+            self.task.calibrate(
+                logits, split.labels[rows], None if weights is None else weights[rows], usual_scale
+            )
+        self.task.choose_thresholds(self.task.log_probabilities(logits), split.labels[rows])
+
+    def _log_training_terms(self) -> None:
+        for name, total in self._term_sums.items():
+            self.log(f"train_{name}", total / self._steps_summed, sync_dist=True)
+        self._term_sums, self._steps_summed = {}, 0
 
     def _reseed(self, occasion: str) -> None:
         """Each epoch starts from a seed of its own, so a resumed run draws what an unbroken one would."""

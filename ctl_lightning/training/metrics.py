@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
+from scipy.stats import rankdata
 from torch import Tensor
 from torch.nn import functional
 from torchmetrics.functional.classification import (
@@ -13,6 +16,8 @@ from torchmetrics.functional.classification import (
 )
 
 from ctl_lightning.core.results import SMALL_GROUP
+
+_BINS = 15
 
 
 def score(
@@ -52,6 +57,8 @@ def score(
         "worst_group_accuracy": min(cells),
         "group_balanced_accuracy": sum(cells) / len(cells),
         "loss": float(functional.nll_loss(log_probabilities.double(), labels)),
+        "ece": calibration_error(log_probabilities.amax(1).exp(), predicted == labels),
+        "auc": _mean(_aucs(log_probabilities, labels[:, None] == torch.arange(num_classes))),
         "classes": {
             name: {
                 "n": counts[i],
@@ -65,6 +72,84 @@ def score(
         "groups": by_group,
         "confusion": confusion.tolist(),
     }
+
+
+def score_several(
+    log_probabilities: Tensor,
+    targets: Tensor,
+    groups: Tensor,
+    thresholds: dict[str, float],
+    group_names: Sequence[str],
+) -> dict[str, Any]:
+    """Likewise for several labels. A text counts as accurate if all its labels are right."""
+    probabilities, truth = log_probabilities.double().exp(), targets > 0
+    predicted = probabilities >= probabilities.new_tensor(list(thresholds.values()))
+
+    def overall(rows: Tensor) -> dict[str, Any]:
+        own, true = predicted[rows], truth[rows]
+        hits, sizes = (own & true).sum(0), own.sum(0) + true.sum(0)
+        return {
+            "n": len(own),
+            "f1": float((2 * hits / sizes)[sizes > 0].mean().nan_to_num()),
+            "micro_f1": float(2 * hits.sum() / sizes.sum().clamp(min=1)),
+            "accuracy": float((own == true).all(1).double().mean()),
+        }
+
+    cells = {group: overall(groups == group) for group in groups.unique().tolist()}
+    accuracies = [cell["accuracy"] for cell in cells.values()]
+    counts, claims, hits = (each.sum(0).tolist() for each in (truth, predicted, truth & predicted))
+    aucs = _aucs(log_probabilities, truth)
+    classes = {
+        name: {
+            "n": counts[i],
+            "f1": 2 * hits[i] / max(counts[i] + claims[i], 1),
+            "precision": hits[i] / max(claims[i], 1),
+            "recall": hits[i] / max(counts[i], 1),
+            "small": counts[i] < SMALL_GROUP,
+            "threshold": threshold,
+            "ece": calibration_error(probabilities[:, i], truth[:, i]),
+            "auc": aucs[i],
+        }
+        for i, (name, threshold) in enumerate(thresholds.items())
+    }
+    return {
+        **overall(torch.arange(len(truth))),
+        "worst_group_accuracy": min(accuracies),
+        "group_balanced_accuracy": _mean(accuracies),
+        "loss": float(binary_surprises(log_probabilities.double(), targets).mean()),
+        "ece": _mean([own["ece"] for own in classes.values()]),
+        "auc": _mean(aucs),
+        "classes": classes,
+        "groups": {
+            group_names[group]: cell | {"small": cell["n"] < SMALL_GROUP, "classes": {}}
+            for group, cell in cells.items()
+            if group >= 0
+        },
+    }
+
+
+def binary_surprises(log_probabilities: Tensor, targets: Tensor) -> Tensor:
+    return -torch.where(targets > 0, log_probabilities, (-log_probabilities.expm1()).clamp(min=1e-30).log())
+
+
+def calibration_error(confidence: Tensor, is_right: Tensor) -> float:
+    """The mean gap between confidence and accuracy, in bins of confidence of equal width (Guo et al. 2017)."""
+    bins = (confidence.nan_to_num() * _BINS).long().clamp(max=_BINS - 1)
+    return float(bins.bincount(confidence.double() - is_right.double()).abs().sum() / len(bins))
+
+
+def _aucs(scores: Tensor, truth: Tensor) -> list[float | None]:
+    """Each label against the rest, or None where one side has no text."""
+    ranks, texts = np.sum(rankdata(scores.numpy(), axis=0) * truth.numpy(), axis=0, dtype=float), len(truth)
+    return [
+        float((total - n * (n + 1) / 2) / (n * (texts - n))) if 0 < n < texts else None
+        for total, n in zip(ranks, truth.sum(0).tolist(), strict=True)
+    ]
+
+
+def _mean(values: Sequence[Any]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
 
 
 def _overall(predicted: Tensor, labels: Tensor, num_classes: int) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A faster forward pass over the weights of a transformers BERT, RoBERTa or DistilBERT.
 
-It computes the same function, but skips the padding, and in the last layer all but the first position.
+It computes the same function, but skips the padding, and in the last layer any position that nothing reads.
 """
 
 from collections.abc import Callable
@@ -63,7 +63,7 @@ def embed(model: Any, layout: Layout, input_ids: Tensor, token_type_ids: Tensor 
 
 def encode(model: Any, layout: Layout, embedded: Tensor, all_tokens: bool) -> Tensor:
     """The last layer's states: `[batch, length, size]`, or only the first position's, `[batch, 1, size]`."""
-    *layers, last = _layers(model)
+    *layers, last = layers_of(model)
     states = dropout(embedded, model.embeddings.dropout)
     for layer in layers:
         states = _finish(layer, _attend(layer, layout, states), states)
@@ -128,7 +128,7 @@ def _finish(layer: _Layer, context: Tensor, states: Tensor) -> Tensor:
     return layer.output_norm(dropout(output, layer.output_dropout, states))
 
 
-def _layers(model: Any) -> list[_Layer]:
+def layers_of(model: Any) -> list[_Layer]:
     heads = model.config.num_attention_heads
     if model.config.model_type == "distilbert":
         return [

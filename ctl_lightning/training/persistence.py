@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from ctl_lightning.core import registry
+from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.training.checkpoint import KEY, is_plain, plain
+from ctl_lightning.training.checkpoint import KEY, is_plain, plain, upgraded
 
 
 def check_storable(arguments: dict[str, Any]) -> None:
@@ -21,6 +22,7 @@ def check_storable(arguments: dict[str, Any]) -> None:
 
 def restored(checkpoint: dict[str, Any], base: type, wanted: type, overrides: dict[str, Any]) -> Any:
     """The checkpoint's own class, which must be `wanted` or a subclass of it, with its weights."""
+    checkpoint = upgraded(checkpoint)
     name, stored = checkpoint[KEY]["method"], checkpoint["hyper_parameters"]
     method = registry.METHODS.find_stored(name, checkpoint[KEY]["class_path"], base)
     require(
@@ -36,6 +38,7 @@ def restored(checkpoint: dict[str, Any], base: type, wanted: type, overrides: di
     accepted = registry.defaults_of(method)
     with torch.random.fork_rng([]):  # the blank layers draw random numbers
         model = method(**{k: v for k, v in {**stored, **overrides}.items() if k in accepted})
+        model.hparams.update({name: stored[name] for name in FORMER_METHOD_DEFAULTS if name not in accepted})
         model.on_load_checkpoint(checkpoint)
     try:
         model.load_state_dict(checkpoint["state_dict"])

@@ -21,6 +21,7 @@ class Simulator(DataModule):
     default_max_length = 50
     default_patience = None
     groups_are_planted = True
+    follows_paper = True
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Encoding
 from tokenizers import Tokenizer as Backend
 
-from ctl_lightning.training.batch import Tokens
+from ctl_lightning.training.batch import Tokens, WindowedTokens
 from ctl_lightning.training.unread import Unread
 
 _CHUNK = 2048
@@ -72,6 +72,34 @@ class Tokenizer:
         self.backend = Backend.from_str(json.dumps(definition))
         self._definition, self._erases = self.backend.to_str(), bool(erasures)
 
+    def prepend(self, prefix: str) -> None:
+        """Put the prefix's tokens before every text and window. They join the special tokens, and travel as they do."""
+        definition, added = (
+            json.loads(self._definition),
+            self._untruncated(prefix.strip(), add_special_tokens=False),
+        )
+        special = dict(zip(added.tokens, added.ids, strict=True))
+        templates: dict[str, list[Any]] = {}
+        for name, pair in {"single": None, "pair": "a"}.items():
+            sample, parts = self._untruncated("a", pair), templates.setdefault(name, [])
+            for token, number, type_id, text in zip(
+                sample.tokens, sample.ids, sample.type_ids, sample.sequence_ids, strict=True
+            ):
+                if text is None:
+                    special[token] = number
+                    parts.append({"SpecialToken": {"id": token, "type_id": type_id}})
+                elif (part := {"Sequence": {"id": "AB"[text], "type_id": type_id}}) not in parts:
+                    parts += [
+                        {"SpecialToken": {"id": own, "type_id": type_id}} for own in added.tokens if not text
+                    ]
+                    parts.append(part)
+        tokens = {
+            token: {"id": token, "ids": [number], "tokens": [token]} for token, number in special.items()
+        }
+        definition["post_processor"] = {"type": "TemplateProcessing", **templates, "special_tokens": tokens}
+        self.backend = Backend.from_str(json.dumps(definition))
+        self._definition = self.backend.to_str()
+
     def erases_wholly(self, texts: Sequence[str]) -> list[bool]:
         """For each text, whether it has something to read, and erasing leaves nothing of it."""
         if not self._erases:
@@ -87,19 +115,35 @@ class Tokenizer:
         return int(self.backend.num_special_tokens_to_add(pairs)) + 1 + pairs
 
     def __call__(self, texts: Sequence[str], pairs: Sequence[str] | None, max_length: int) -> Tokens:
-        with_types = self.uses_token_types and pairs is not None
-        ids, types, lengths = [], [], []
-        for encodings in self._encode(texts, pairs, max_length):
-            lengths += [len(encoding) for encoding in encodings]
-            ids.append(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32))
-            if with_types:
-                types.append(np.fromiter(chain.from_iterable(each.type_ids for each in encodings), np.int8))
-        return Tokens(
-            np.concatenate(ids) if ids else np.zeros(0, np.int32),
-            np.concatenate(types) if types else None,
-            np.array(lengths, dtype=np.int64),
-            pad_id=self.backend.token_to_id(self.special_tokens.get("pad_token", "")) or 0,
-        )
+        return Tokens(*self._arrays(self._encode(texts, pairs, max_length), pairs is not None))
+
+    def in_windows(self, texts: Sequence[str], pairs: Sequence[str] | None, length: int) -> WindowedTokens:
+        """Whole texts, as overlapping windows. A pair's second text is in each, cut to half of the room."""
+        room = self.room(length, pairs is not None)
+        seconds = None if pairs is None else [self._cut(pair, room // 2) for pair in pairs]
+        counts: list[int] = []
+
+        def windows() -> Iterator[list[Encoding]]:
+            self.backend.enable_truncation(
+                length, stride=self.overlap(length, bool(pairs)), strategy="only_first"
+            )
+            for start in range(0, len(texts), _CHUNK):
+                chunk: list[Any] = [_valid_unicode(text) for text in texts[start : start + _CHUNK]]
+                chunk = chunk if seconds is None else list(zip(chunk, seconds[start:], strict=False))
+                for encoding in self.backend.encode_batch_fast(chunk):
+                    counts.append(len(own := [encoding, *encoding.overflowing]))
+                    yield own
+
+        arrays = self._arrays(windows(), pairs is not None)
+        return WindowedTokens(*arrays, np.array(counts, dtype=np.int64))
+
+    def room(self, length: int, pairs: bool) -> int:
+        """How many of `length` tokens are the texts' own."""
+        return length - int(self.backend.num_special_tokens_to_add(pairs))
+
+    def overlap(self, length: int, pairs: bool) -> int:
+        """The tokens that two windows share, so that a phrase at the edge of one is whole in the other."""
+        return self.room(length, pairs) // 8
 
     def count_unread(
         self,
@@ -110,7 +154,8 @@ class Tokenizer:
         unread: Unread,
     ) -> None:
         """Add to `unread` what `tokens`, which this tokenizer made of the texts, leave out."""
-        full = np.flatnonzero(tokens.lengths == max_length).tolist()
+        is_cut = not isinstance(tokens, WindowedTokens)
+        full = np.flatnonzero((tokens.lengths == max_length) & is_cut).tolist()
         seconds = None if pairs is None else [pairs[row] for row in full]
         unread.cut_texts += int(
             (self([texts[row] for row in full], seconds, max_length + 1).lengths > max_length).sum()
@@ -122,6 +167,30 @@ class Tokenizer:
         )
         unread.unknown_tokens += int(unknown.sum())
         unread.texts_with_unknown += int(np.count_nonzero(unknown))
+
+    def _untruncated(self, text: str, pair: str | None = None, add_special_tokens: bool = True) -> Encoding:
+        self.backend.no_truncation()
+        return self.backend.encode(_valid_unicode(text), pair, add_special_tokens=add_special_tokens)
+
+    def _cut(self, text: str, tokens: int) -> str:
+        offsets = self._untruncated(text, add_special_tokens=False).offsets
+        return _valid_unicode(text if len(offsets) <= tokens else text[: offsets[tokens][0]].rstrip())
+
+    def _arrays(
+        self, chunks: Iterator[list[Encoding]], pairs: bool
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, int]:
+        ids, types, lengths = [], [], []
+        for encodings in chunks:
+            lengths += [len(encoding) for encoding in encodings]
+            ids.append(np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int32))
+            if self.uses_token_types and pairs:
+                types.append(np.fromiter(chain.from_iterable(each.type_ids for each in encodings), np.int8))
+        return (
+            np.concatenate(ids) if ids else np.zeros(0, np.int32),
+            np.concatenate(types) if types else None,
+            np.array(lengths, dtype=np.int64),
+            self.backend.token_to_id(self.special_tokens.get("pad_token", "")) or 0,
+        )
 
     def _encode(
         self, texts: Sequence[str], pairs: Sequence[str] | None, max_length: int

@@ -8,6 +8,7 @@ from ctl_lightning.shortcuts.defaults import MULTILINGUAL_BACKBONE
 
 # One emoji in a long text is few tokens, and may still be all that matters.
 _SHARE_OF_TOKENS, _SHARE_OF_TEXTS = 0.05, 0.2
+_MANY_CUT = 0.15
 
 
 @dataclass
@@ -30,8 +31,17 @@ class Unread:
 
     def warn_of_cuts(self, max_length: int, limit: int) -> None:
         if self.cut_texts:
-            cure = f"Raise max_length, up to {limit}" if max_length < limit else "Split the long texts"
+            cure = (
+                f"Raise max_length, up to {limit}, or train" if max_length < limit else "To read them, train"
+            )
             log.warning(
                 f"Cut {self.cut_texts:,} of {counted(self.texts, 'text')} to max_length, {max_length} tokens, "
-                f"so their ends were not read. {cure}."
+                f"so their ends were not read. {cure} with long_texts: windows."
+            )
+
+    def suggest_windows(self, max_length: int) -> None:
+        if self.cut_texts > _MANY_CUT * self.texts:
+            log.warning(
+                f"{self.cut_texts / self.texts:.0%} of the texts are longer than max_length, {max_length} tokens, so "
+                "their ends are not read. To read them whole, give --model.long_texts windows."
             )

@@ -136,8 +136,9 @@ def test_importing_the_package_does_not_import_torch():
     [
         (["a", "b", ""], "Label 2 is missing or blank"),
         (["a", " ", "b"], "Label 1 is missing or blank"),
-        ([["a"], ["a", "b"], ["b"]], "only one label"),
-        ([{"a"}, {"a", "b"}, {"b"}], "only one label"),
+        (["a", ["a", "b"], "b"], "each text a list"),
+        ([["a"], ["a", None], ["b"]], "missing, blank or nested"),
+        ([[0.5, 0], [0, 1], [1, 1]], "continuous scores"),
         (["a", "b", "a|b"], "several labels"),
     ],
 )

@@ -71,13 +71,25 @@ def test_every_method_matches_predict(command, trained, method, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "pooling"), [("bert", "cls"), ("distilbert", "pooler"), ("roberta", "pooler")]
+    ("family", "pooling"),
+    [
+        ("bert", "cls"),
+        ("distilbert", "pooler"),
+        ("roberta", "pooler"),
+        ("bert", "mean"),
+        ("distilbert", "mean"),
+        ("roberta", "mean"),
+    ],
 )
 def test_pairs_on_each_family(command, backbones, family, pooling, tmp_path):
     labels = ["<b>no</b>", "a|b", "yes"]
     pairs = [(f"the pizza {n}", ("awful", "dry", "great")[n % 3]) for n in range(30)]
     classifier = Classifier(
-        backbone=backbones(family), max_epochs=1, lr=1e-2, max_length=30, method_args={"pooling": pooling}
+        backbone=backbones(family),
+        max_epochs=1,
+        lr=1e-2,
+        max_length=30,
+        method_args={"pooling": pooling, "text_prefix": "our " * (pooling == "mean")},
     )
     classifier.fit(pairs, labels * 10).save(tmp_path / "saved")
     folder = tmp_path / "export"

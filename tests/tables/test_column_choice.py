@@ -164,13 +164,10 @@ def test_labels_that_are_not_classes(tmp_path, labels, message):
         ["fee card", "card fee", "loan"],
         ["a,b", "b,c", "c,d"],
         ["3,12", "3", "12"],
-        ["['fee', 'card']", "['loan']"],
-        ["['fee' 'card']", "['loan']"],
-        ["[3, 12]", "[3]", "[12]"],
     ],
 )
 def test_several_labels_in_a_cell_are_refused(tmp_path, labels):
-    with pytest.raises(UserError, match="several labels in a cell"):
+    with pytest.raises(UserError, match=r"several labels in a cell.*label_separator"):
         labels_read(tmp_path, labels * 5)
 
 

@@ -126,8 +126,9 @@ def test_fasttext_lines(tmp_path):
         *REVIEWS,
         ("At the end", "neg"),
     ]
-    with pytest.raises(UserError, match=r"line 31.*several values"):
-        read_examples(save(tmp_path / "data.txt", content + "__label__pos __label__neg Both\n"))
+    table = read_examples(save(tmp_path / "data.txt", content + "__label__pos __label__neg Both\n"))
+    assert table.examples[-1].label.names == ("neg", "pos")
+    assert "only 1 row" in table.warnings[0]
 
 
 @pytest.mark.parametrize("name", ["data.csv", "export/data.xlsx", "data.parquet"])

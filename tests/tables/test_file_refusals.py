@@ -40,7 +40,10 @@ REFUSED = {
     "unquoted.csv": (PLAIN + "Good, and warm,pos\n", "line 32 has 3 cells"),
     "comment.jsonl": (LINES + "// the end\n", "line 31 is not valid JSON"),
     "number.jsonl": (LINES + "3\n", "line 31 is not a record"),
-    "several.jsonl": (LINES + '{"text": "x", "label": ["a", "b"]}', "line 31: 'label' holds several values"),
+    "several.jsonl": (
+        LINES + '{"text": "x", "label": [[0, 1], "b"]}',
+        "line 31: 'label' holds several values",
+    ),
     "two_lists.json": (json.dumps({"train": records(), "test": records()}), "more than one list"),
     "deep.jsonl": ('{"text": "x", "label": 1, "z": ' + "[" * 101 + "]" * 101 + "}", "nested more than 100"),
     "deeper.json": ("[" * 100_000, "nested more than 100"),

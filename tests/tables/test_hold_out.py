@@ -3,7 +3,6 @@ from collections import Counter
 
 import pytest
 
-from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.splitting import hold_out
 
@@ -41,10 +40,11 @@ def test_a_class_of_much_repeated_texts_goes_over_its_share():
     assert Counter(example.label for example in hold_out(data, 0.1, 0)[1]) == {"a": 2, "b": 10}
 
 
-@pytest.mark.parametrize(("rare", "message"), [(1, r"'b' \(1 row\)"), (5, r"'b' \(5 rows\)")])
-def test_a_class_with_one_text_is_too_small(rare, message):
-    with pytest.raises(UserError, match=f"{message} is too small to split"):
-        hold_out(examples(a=20) + examples(b=1) * rare, 0.1, 0)
+@pytest.mark.parametrize("copies", [1, 5])
+def test_a_class_with_one_text_is_kept_for_training(copies):
+    kept, held = hold_out(examples(a=20) + examples(b=1) * copies, 0.1, 0)
+    assert Counter(example.label for example in kept) == {"a": 18, "b": copies}
+    assert Counter(example.label for example in held) == {"a": 2}
 
 
 def test_a_share_of_nothing_holds_nothing_out():

@@ -108,7 +108,6 @@ def test_pairs_need_pairs_to_test_on(tmp_path, train):
     [
         ({"train": None}, "needs data"),
         ({"val_fraction": 10}, "below 1"),
-        ({"val_fraction": 0}, "needs validation data"),
         ({"val_fraction": 0.5, "test_fraction": 0.5}, "nothing to train on"),
         ({"test": "test.csv", "test_fraction": 0.1}, "Both test and test_fraction"),
         ({"test": {"val": "test.csv"}}, "cannot be named 'val'"),

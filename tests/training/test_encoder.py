@@ -23,7 +23,9 @@ def encoder_and_inputs(folder, pairs=None):
     tokenizer = Tokenizer.from_transformers(
         load_tokenizer(folder), getattr(model.config, "type_vocab_size", 0) > 1
     )
-    return Encoder(model, has_pooler), tokenizer(TEXTS, pairs, 40).inputs(np.arange(len(TEXTS)))
+    return Encoder(model, "pooler" if has_pooler else "cls"), tokenizer(TEXTS, pairs, 40).inputs(
+        np.arange(len(TEXTS))
+    )
 
 
 @pytest.mark.parametrize("call_cost", [0, 2e4, 1e12], ids=["no padding", "some buckets", "one bucket"])

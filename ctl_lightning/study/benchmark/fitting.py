@@ -131,7 +131,7 @@ class Fitter:
         if test is None:
             start = time.monotonic()
             scores = _scored(model, data, cell)
-            predictions = packed_predictions(model.log_probabilities, data.splits, model.labels)
+            predictions = packed_predictions(model.log_probabilities, data.splits, model.task)
             tested.append(
                 test := _Tested(checkpoint["state_dict"], scores, predictions, time.monotonic() - start)
             )

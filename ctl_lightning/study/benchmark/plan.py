@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.errors import require
 from ctl_lightning.study.benchmark.identity import id_of
@@ -115,21 +116,25 @@ def with_earlier_ids(cells: list[Cell], folder: BenchmarkFolder) -> list[Cell]:
             key_sets.add(frozenset((folder.results(other) or {}).get("settings", ())))
     newest_first = sorted(key_sets, key=lambda keys: (-len(keys), sorted(keys)))
     added: set[str] = set()
+    before = {f"model.{name}": value for name, value in FORMER_METHOD_DEFAULTS.items()}
 
     def earlier(cell: Cell) -> Cell:
+        as_before = {key for key, value in before.items() if cell.settings.get(key) == value}
+        settings = cell.settings | {key: before[key] for key in cell.defaulted & before.keys()}
         for keys in newest_first:
             newer = cell.settings.keys() - keys
-            if newer and newer <= cell.defaulted:
-                former = id_of({key: value for key, value in cell.settings.items() if key not in newer})
+            if newer and newer <= cell.defaulted | as_before:
+                own = settings if newer & before.keys() else cell.settings
+                former = id_of({key: value for key, value in own.items() if key not in newer})
                 if folder.is_finished(former):
-                    added.update(newer)
+                    added.update(newer - as_before)
                     return cell._replace(id=former)
         return cell
 
     cells = [cell if folder.is_finished(cell.id) else earlier(cell) for cell in cells]
     if added:
         log.warning(
-            f"Some finished cells are older than {', '.join(sorted(added))}, and are taken to have the default."
+            f"Some finished cells are older than {', '.join(sorted(added))}, and keep the defaults of their time."
         )
     return cells
 
