@@ -56,7 +56,9 @@ class Deconfound(ShortcutAware):
         self._tokenize_again()
         self._leave_out_blanks()
         self.provenance.pop("price", None)
-        if plan.acts and len(self.val_set):
+        assert self.attached_data is not None
+        if plan.acts and self.attached_data.split("val"):
+            offsets = offsets[: len(self.attached_data.split("train"))]  # with few texts, both are trained on
             examples = [*self.train_set.examples, *self.val_set.examples]
             labels = torch.cat([self.train_set.labels, self.val_set.labels]).long().numpy()
             whole, erased = Remains(examples, []), Remains(examples, plan.erasures)

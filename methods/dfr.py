@@ -52,7 +52,7 @@ class DFR(ShortcutAware):
         )
         super().attach(data)
 
-    def calibrates_on(self, data: DataModule) -> bool:
+    def wants_calibration(self, data: DataModule) -> bool:
         """Its head has seen the validation texts, so they would make it too sure."""
         return self.hparams["calibrate"] is True
 

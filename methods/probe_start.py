@@ -27,8 +27,8 @@ FEW_A_CLASS = 100
 _TEXTS_SEEN, _LEAST_EPOCHS = 1500, 2
 # Where that makes it long, a probe with this cross-validated F1 is kept as it is.
 _GOOD_PROBE = 0.8
-# How far the probe's logits usually have to be scaled, and how much of their growth in tuning is real.
-_USUAL_SCALE, _GROWTH_KEPT = 2.0, 0.5
+# The part of the logits' growth in tuning, as a power, that new texts bear out.
+_GROWTH_KEPT = 0.15
 
 
 class ProbeStart(Method):
@@ -84,10 +84,15 @@ class ProbeStart(Method):
         return min(super().planned_steps(), own)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
+        """Lightning skips the rest of the epoch on -1."""
         if self.is_few_shot and self.global_step >= self.planned_steps():
             self.trainer.should_stop = True
             return -1
         return None
+
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        self.trainer.should_stop |= self.is_few_shot and self.global_step >= self.planned_steps()
 
     def on_train_end(self) -> None:
         if self.is_few_shot and self.global_step:
@@ -111,11 +116,18 @@ class ProbeStart(Method):
     def _features(self, split: Split) -> Tensor:
         return as_read_by(self.head, self.vectors_of(split).float()).cpu()
 
+    def _judge(self, logits: Tensor, split: Split, usual_scale: float = 1.0) -> dict[str, Any]:
+        """Calibrate on held-out logits for the whole split, and score them as a validation."""
+        rows = torch.arange(len(split))
+        self.calibrate_on(logits, split, rows, usual_scale)
+        self.log_probabilities = {"val": self.task.log_probabilities(logits)}
+        return self.task.score(self.log_probabilities["val"], split, rows)
+
     def _start_with_validation(self, probe: Probe) -> None:
         features, least, best = self._features(self.val_set), math.inf, None
         for freedom in _FREEDOMS:
             weight, bias = replace(probe, freedom=freedom).head()
-            loss = self.judge(features @ weight.T + bias, self.val_set)["loss"]
+            loss = self._judge(features @ weight.T + bias, self.val_set)["loss"]
             if best and not loss < least * (1 - _WORTH_IT):
                 break
             least, best = loss, (weight, bias)
@@ -125,13 +137,15 @@ class ProbeStart(Method):
         if self.reads_windows:
             self.focus_windows()
             logits = self.map_split(lambda batch: self(batch.inputs), self.val_set).float().cpu()
-        self.start_scores = self.judge(logits, self.val_set) | self.validation_scores()
+        self.start_scores = self._judge(logits, self.val_set) | self.validation_scores()
 
     def _start_with_few(self, probe: Probe) -> None:
         """Cross-validation stands in for the validation split."""
         logits, texts = probe.held_out_logits(), len(probe.vectors)
-        scores = self.provenance["cross_validation"] = self.judge(logits, self.train_set, _USUAL_SCALE)
-        self.scores, self.log_probabilities = {}, {}
+        # The fewer the texts, the more the penalty has shrunk the logits.
+        scores = self._judge(logits, self.train_set, usual_scale=1 + 10 / math.sqrt(texts))
+        self.provenance["cross_validation"] = scores
+        self.log_probabilities = {}
         seen = max(_TEXTS_SEEN, _LEAST_EPOCHS * texts)
         is_done = (seen > _TEXTS_SEEN and scores["f1"] >= _GOOD_PROBE) or not any(
             weight.requires_grad for weight in self.encoder.parameters()
@@ -155,14 +169,14 @@ class ProbeStart(Method):
         )
 
     def _fit_head_again(self) -> None:
-        """Tuning spreads the training texts' logits more than new texts', so the head is scaled back in part."""
+        """Tuning spreads the training texts' logits more than new texts', so the head is scaled back."""
         probe = self._probe()
         if not probe.vectors.isfinite().all():
             return  # the selection reports the divergence
         weight, bias = probe.head()
         logits = self.task.evidence(probe.vectors @ weight.T + bias)
         growth = logits.std(0).square().mean().sqrt() / self.training_state["probe_spread"].cpu()
-        factor = float(growth.nan_to_num(1.0).clamp(0.1, 10)) ** (_GROWTH_KEPT - 1)
+        factor = float(growth.nan_to_num(1.0).clamp(1, 10)) ** (_GROWTH_KEPT - 1)
         # The thresholds of several labels were set around the probe's mean logits.
         shift = (self.training_state["probe_centre"].cpu() - factor * logits.mean(0)) * self.task.has_several
         self._set_head(factor * weight, factor * bias + shift)

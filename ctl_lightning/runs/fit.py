@@ -125,8 +125,8 @@ def _warn_of_little_data(model: Method) -> None:
         )
     if model.is_few_shot:
         log.warning(
-            "There are few texts a class, so none is held out for validation. Cross-validation stands in, and "
-            "the probabilities are rough. More texts, or few_shot: false, bring a validation split back."
+            "There are few texts a class, so all are trained on. Cross-validation stands in for the validation "
+            "split, and the probabilities are rough. few_shot: false keeps the split."
         )
     elif not len(model.val_set):
         log.warning(

@@ -100,6 +100,8 @@ def running() -> Iterator[None]:
                     "ignore", category=category, module=r"(lightning|torch|jsonargparse)\b"
                 )
             warnings.filterwarnings("ignore", message=".*(No seed found|LeafSpec).*")
+            # A probe that is kept as it is takes no step, and Lightning still advances the schedule.
+            warnings.filterwarnings("ignore", message=r"Detected call of `lr_scheduler\.step")
             yield
     except SIGTERMException:  # Lightning would exit 0
         log.error("Stopped by SIGTERM. `fit --resume` continues from the last finished epoch.")

@@ -24,7 +24,7 @@ from ctl_lightning.training.tokenizer import Tokenizer
 from ctl_lightning.training.unread import Unread
 
 _COVERED_SHARE = 0.95
-_USUAL_WINDOW = 128
+_USUAL_LENGTH = 128
 
 
 class BackboneMixin(LightningModule):
@@ -70,7 +70,7 @@ class BackboneMixin(LightningModule):
         return self.joined(*windows.over_windows(super().__call__, inputs[0]), len(inputs[0]["input_ids"]))
 
     def joined(self, logits: Tensor, owners: Tensor, sizes: Tensor, texts: int) -> Tensor:
-        return windows.combined(self.task.evidence(logits), owners, sizes, self.window_focus, texts)
+        return windows.joined(self.task.evidence(logits), owners, sizes, self.window_focus, texts)
 
     def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
         """Examples as a `Split` to cut batches from."""
@@ -224,8 +224,10 @@ class BackboneMixin(LightningModule):
             max(covering, self.tokenizer.shortest_length(self.uses_pairs)), self.encoder.max_positions
         )
         if self.reads_windows:
-            log.info(f"Texts are read whole, in windows of {min(length, _USUAL_WINDOW)} tokens.")
-            return min(length, _USUAL_WINDOW)
+            log.info(f"Texts are read whole, in windows of {min(length, _USUAL_LENGTH)} tokens.")
+            return min(length, _USUAL_LENGTH)
+        if self.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
+            length = max(length, min(_USUAL_LENGTH, self.encoder.max_positions))
         log.info(
             f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
         )

@@ -50,7 +50,7 @@ class Method(BackboneMixin):
         backbone: A Hub id, a folder that `save_pretrained` wrote, or a run folder.
         lr: AdamW's peak learning rate. It falls linearly to zero.
         max_length: Texts are cut to this many tokens. By default 50 on the simulators, as in the paper, and
-            elsewhere the length that covers 95% of the training texts.
+            elsewhere the length that covers 95% of the training texts, and at least 128 for a sentence encoder.
         class_weight: `balanced` weights each class by the inverse of its share; a mapping gives a weight to
             each label that it names; `null` weights all examples alike.
         weight_decay: AdamW's weight decay.
@@ -63,6 +63,7 @@ class Method(BackboneMixin):
         patience: Stop after this many validations in a row that do not improve; `null` never stops early.
             `auto` is `null` on the simulators, as in the paper, and 2 elsewhere.
         long_texts: `truncate` cuts a text at `max_length`; `windows` reads it whole, in windows of that length.
+        join_windows: By their `mean`, or so that the `strongest` decides. `auto` tells from the training texts.
         text_prefix: Words to put before every text. By default, those that the encoder was trained with.
         head_start: `probe` fits the head on the frozen encoder first, and keeps that if no epoch validates
             better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound, except on the simulators.
@@ -95,6 +96,7 @@ class Method(BackboneMixin):
         selection: Selection = "val_loss",
         patience: int | Literal["auto"] | None = "auto",
         long_texts: Literal["truncate", "windows"] = "truncate",
+        join_windows: Literal["auto", "mean", "strongest"] = "auto",
         text_prefix: str | None = None,
         head_start: Literal["auto", "probe", "random"] = "auto",
         calibrate: bool | Literal["auto"] = "auto",
@@ -104,6 +106,7 @@ class Method(BackboneMixin):
         for name, value, choices in (
             ("pooling", pooling, ("auto", "pooler", "cls", "mean")),
             ("long_texts", long_texts, ("truncate", "windows")),
+            ("join_windows", join_windows, ("auto", "mean", "strongest")),
             ("head_start", head_start, ("auto", "probe", "random")),
             ("calibrate", calibrate, ("auto", True, False)),
             ("few_shot", few_shot, ("auto", True, False)),
@@ -200,7 +203,7 @@ class Method(BackboneMixin):
         )
         return False
 
-    def calibrates_on(self, data: DataModule) -> bool:
+    def wants_calibration(self, data: DataModule) -> bool:
         return not data.follows_paper if self.hparams["calibrate"] == "auto" else self.hparams["calibrate"]
 
     def validation_weights(self) -> Tensor | None:
@@ -239,20 +242,29 @@ class Method(BackboneMixin):
         all_rows, all_values = gather(torch.cat(rows).to(self.device), torch.cat(values))
         return all_values.new_empty(len(split), *all_values.shape[1:]).index_put_((all_rows,), all_values)
 
-    def judge(self, logits: Tensor, split: Split, usual_scale: float = 1.0) -> dict[str, Any]:
-        """Calibrate on held-out logits for the whole split, and score them as a validation."""
-        rows = torch.arange(len(split))
-        self._calibrate(logits, split, rows, usual_scale)
-        self.log_probabilities = {"val": self.task.log_probabilities(logits)}
-        return self.task.score(self.log_probabilities["val"], split, rows)
+    def calibrate_on(self, logits: Tensor, split: Split, rows: Tensor, usual_scale: float = 1.0) -> None:
+        """Fit the task's calibration and thresholds to held-out logits for those rows."""
+        assert self.attached_data is not None
+        if not logits.isfinite().all():
+            return
+        if self.wants_calibration(self.attached_data):
+            weights = self.validation_weights() if split is self.val_set else None
+            self.task.calibrate(
+                logits, split.labels[rows], None if weights is None else weights[rows], usual_scale
+            )
+        self.task.choose_thresholds(self.task.log_probabilities(logits), split.labels[rows])
 
     def focus_windows(self) -> None:
         """Learn from the pieces of some training texts how windows are joined."""
-        if self.reads_windows and (cut := windows.sample_in_pieces(self.train_set, self.seed)):
+        way = self.hparams["join_windows"]
+        if not self.reads_windows or way == "mean":
+            return
+        if cut := windows.sample_in_pieces(self.train_set, self.seed):
             pieces = self.tokenize(cut)
             logits = self.map_split(lambda batch: self(batch.inputs), pieces).float().cpu()
             if logits.isfinite().all():
-                self.window_focus.copy_(windows.fitted_focus(logits, pieces.labels, self.task))
+                found = windows.fitted_focus(logits, pieces.labels, self.task, way == "strongest")
+                self.window_focus.copy_(found)
 
     def optimizer_for(self, parameters: Any, lr: float | None = None) -> dict[str, Any]:
         """AdamW with the linear schedule, in the form that `configure_optimizers` returns."""
@@ -308,7 +320,7 @@ class Method(BackboneMixin):
 
     def batches_of(self, data: DataModule, stage: str) -> TrainLoader | ScoringLoader:
         if stage == "train":
-            return TrainLoader(self.train_set, self.epoch_rows, data.batch_size, data.seed, self.trainer)
+            return TrainLoader(self.train_set, self._start_epoch, data.batch_size, data.seed, self.trainer)
         if stage == "val":
             is_tokenized = self.trainer.state.fn == "fit"
             split = self.val_set if is_tokenized else self.tokenize(data.split("val"), data.group_names)
@@ -483,26 +495,24 @@ class Method(BackboneMixin):
         assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
         logits, reached = all_logits(loader, self._predicted)
         if self.is_in_fit and not self.trainer.sanity_checking:
-            self._calibrate(logits[reached], loader.split, reached)
+            self.calibrate_on(logits[reached], loader.split, reached)
         self.scores, self.log_probabilities = score_parts(loader, logits, reached, self.task)
         self._predicted = []
         for name, scores in self.scores.items():
             self.log_dict({f"{name}_{key}": scores[key] for key in _LOGGED})
 
-    def _calibrate(self, logits: Tensor, split: Split, rows: Tensor, usual_scale: float = 1.0) -> None:
-        assert self.attached_data is not None
-        if not logits.isfinite().all():
-            return
-        if self.calibrates_on(self.attached_data):
-            weights = self.validation_weights() if split is self.val_set else None
-            self.task.calibrate(
-                logits, split.labels[rows], None if weights is None else weights[rows], usual_scale
+    def _start_epoch(self, rng: np.random.Generator) -> np.ndarray:
+        if self.reads_windows and self.is_plain:
+            self.train_set.tokens = self.tokenize(self.train_set.examples).tokens
+            drawn = windows.among_filler(
+                self.train_set, self.task, self.window_focus.cpu(), self.max_length, rng
             )
-        self.task.choose_thresholds(self.task.log_probabilities(logits), split.labels[rows])
+            self.train_set.tokens = self.tokenize(drawn).tokens
+        return self.epoch_rows(rng)
 
     def _log_training_terms(self) -> None:
         for name, total in self._term_sums.items():
-            self.log(f"train_{name}", total / self._steps_summed, sync_dist=True)
+            self.log(f"train_{name}", total / self._steps_summed, sync_dist=True, batch_size=1)
         self._term_sums, self._steps_summed = {}, 0
 
     def _reseed(self, occasion: str) -> None:

@@ -18,13 +18,14 @@ from ctl_lightning.training.batch import Inputs, Split
 from ctl_lightning.training.tasks import Task
 
 PIECES = 4
-_MOST_TEXTS, _MOST_TOKENS = 600, 30_000
+_MOST_TEXTS, _MOST_TOKENS = 600, 40_000
 # A window whose logit is one standard deviation higher weighs e to this power as much.
 _SHARP = 4.0
-# The share by which another way must beat the mean's loss.
-_WORTH_IT = 0.05
-_MOST_LACKS = 20
-_SCALES = np.geomspace(0.1, 30, 20).tolist()
+# On abuse we saw 3.8 to 15 times the unevenness of harmless texts; among topics and tones, at most 2.1.
+_FAR_MORE_UNEVEN = 2.7
+_USUAL_TEXTS = 3
+_CHANCE = 0.25
+_SHARE_AMONG_FILLER = 0.5
 _LARGEST_EXPONENT = 30.0
 # Beyond so many batches of windows, training computes each again in the backward pass, to keep memory flat.
 _BATCHES_HELD = 2
@@ -49,6 +50,12 @@ def combined(values: Tensor, owners: Tensor, sizes: Tensor, focus: Tensor | floa
     return zeros.scatter_add(0, places, weights * values) / totals.clamp(min=1e-20)
 
 
+def joined(evidence: Tensor, owners: Tensor, sizes: Tensor, focus: Tensor, texts: int) -> Tensor:
+    """The strongest of many windows is high by chance alone, so their number counts against it."""
+    counts = evidence.new_zeros(texts).scatter_add(0, owners, torch.ones_like(evidence[:, 0])).clamp(min=1)
+    return combined(evidence, owners, sizes, focus, texts) - _CHANCE * focus.sign() * counts.log()[:, None]
+
+
 def sample_in_pieces(split: Split, seed: int) -> list[Example]:
     """Some of the examples, each as `PIECES` in a row. The rarer a label, the likelier its texts are drawn."""
     sizes, rng = Counter(example.label for example in split.examples), np.random.default_rng(seed)
@@ -58,27 +65,69 @@ def sample_in_pieces(split: Split, seed: int) -> list[Example]:
     return [example._replace(text=piece) for example in drawn for piece in _pieces_of(example.text)]
 
 
-def fitted_focus(logits: Tensor, targets: Tensor, task: Task) -> Tensor:
-    """The way of joining under which the logits of texts' pieces best give the texts' labels.
+def fitted_focus(logits: Tensor, targets: Tensor, task: Task, is_asked_for: bool = False) -> Tensor:
+    """From the logits of texts' pieces, which show where a label's evidence lies even if no text is long.
 
-    Cutting texts shows where a label's evidence lies, even if no training text is long. The choice is between
-    extremes, since a compromise that suits four pieces would drown one window among forty.
+    It is 0 or sharp, since a compromise that suits four pieces would drown one window among forty.
     """
-    evidence, targets, texts = task.evidence(logits), targets[::PIECES], len(logits) // PIECES
-    owners, spread = torch.arange(texts).repeat_interleave(PIECES), evidence.std(0).clamp(min=1e-3)
-    # The mean; the strongest window for all; and the same but for one label, which is the lack of the others.
-    lacks = 1 - 2 * torch.eye(len(spread))[evidence.mean(0).argsort(descending=True)[:_MOST_LACKS]]
-    ways = torch.cat([torch.zeros_like(lacks[:1]), torch.ones_like(lacks[:1]), lacks]) * _SHARP / spread
+    evidence, targets = task.evidence(logits), targets[::PIECES].long()
+    if task.has_several:
+        columns = zip(evidence.T, targets.T, strict=True)
+        signs = torch.stack(
+            [_signs(torch.stack([-own, own], 1), has, is_asked_for)[1] for own, has in columns]
+        )
+    else:
+        signs = _signs(evidence, targets, is_asked_for)
+    return signs * _SHARP / evidence.std(0).clamp(min=1e-3)
 
-    def loss(focus: Tensor) -> Tensor:
-        joined = combined(evidence, owners, torch.ones_like(owners), focus, texts)
-        # The strongest of several pieces leans one way by chance alone, which is not held against it.
-        tried = [scale * own for own in (joined, joined - joined.mean(0) * focus.any()) for scale in _SCALES]
-        return torch.stack([task.surprises(task.link(own), targets).mean(0) for own in tried]).amin(0)
 
-    losses = torch.stack([loss(way) for way in ways])
-    losses[0] *= 1 - _WORTH_IT
-    return ways.gather(0, losses.argmin(0).expand(1, len(spread)))[0]
+def _signs(evidence: Tensor, classes: Tensor, is_asked_for: bool) -> Tensor:
+    """-1 for a class that is the lack of the others, and 1 for those; or all 0.
+
+    The pieces of such a class are all alike and all right, while those of the others are uneven and often wrong.
+    """
+    by_text, present = evidence.unflatten(0, (-1, PIECES)), classes.unique()
+    wrong, spreads = (by_text.argmax(2) != classes[:, None]).float().mean(1), by_text.var(1).sum(1)
+    # Each class is given a few usual texts, so that chance does not set a small one apart.
+    unevenness = torch.stack(
+        [
+            (wrong[classes == own].sum() + _USUAL_TEXTS * (wrong.mean() + 0.01))
+            * (spreads[classes == own].sum() + _USUAL_TEXTS * spreads.mean())
+            / ((classes == own).sum() + _USUAL_TEXTS) ** 2
+            for own in present
+        ]
+    )
+    ordered, signs = unevenness.sort(), torch.zeros(evidence.shape[1])
+    has_learnt = len(by_text.argmax(2).unique()) > 1
+    if len(present) > 1 and (
+        is_asked_for or (has_learnt and ordered.values[1] > _FAR_MORE_UNEVEN * ordered.values[0])
+    ):
+        signs += 1
+        signs[present[ordered.indices[0]]] = -1
+    return signs
+
+
+def among_filler(
+    split: Split, task: Task, focus: Tensor, window: int, rng: np.random.Generator
+) -> list[Example]:
+    """The examples, some of them set among texts that lack every label which one passage settles.
+
+    That changes no label, and teaches the encoder to notice a sentence in a full window.
+    """
+    examples, lengths = list(split.examples), split.tokens.lengths
+    fillers = np.flatnonzero(
+        ~task.indicators(split.labels)[:, focus > 0].any(1) & torch.from_numpy(lengths < window)
+    )
+    if not (focus.all() and len(fillers)) or examples[0].pair is not None:
+        return examples
+    for row in np.flatnonzero((lengths < window) & (rng.random(len(examples)) < _SHARE_AMONG_FILLER)):
+        drawn = rng.choice(fillers, window)
+        drawn = drawn[
+            : np.searchsorted(np.cumsum(lengths[drawn]), rng.uniform(0.5, 1.5) * window - lengths[row]) + 1
+        ]
+        parts = [split.examples[own].text for own in rng.permutation([row, *drawn])]
+        examples[row] = examples[row]._replace(text=" ".join(parts))
+    return examples
 
 
 def _pieces_of(text: str) -> list[str]:

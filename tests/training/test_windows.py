@@ -10,7 +10,7 @@ from pytest import approx
 from support import TEXTS, python, table_fit, write_jsonl
 from transformers import AutoTokenizer
 
-from ctl_lightning import Classifier
+from ctl_lightning import Classifier, Example
 from ctl_lightning.training import windows
 from ctl_lightning.training.pretrained import load_tokenizer
 from ctl_lightning.training.tasks import OneLabel
@@ -63,6 +63,20 @@ def test_the_focus_is_high_only_where_one_piece_decides():
 
     assert sharpness(targets) == 0
     assert sharpness(targets * (torch.arange(1600) % 4 == 0) * 2) > 2
+
+
+def test_filler_is_added_only_where_it_changes_no_label(backbone):
+    model = Classifier(backbone=backbone, max_epochs=1, method_args=WINDOWS).fit(*needles(8, 9)).model_
+    split = model.tokenize([Example(text, str(label)) for text, label in zip(*needles(60, 5), strict=True)])
+
+    def drawn(*focus):
+        return windows.among_filler(split, model.task, torch.tensor(focus), 40, np.random.default_rng(0))
+
+    assert drawn(0, 0) == split.examples
+    assert 15 < sum(len(example.text.split()) > 5 for example in drawn(-1, 1)) < 45
+    for before, after in zip(split.examples, drawn(-1, 1), strict=True):
+        assert before.text in after.text
+        assert after.text.count("awful") == int(after.label)
 
 
 def test_gradients_are_the_same_when_windows_are_computed_again(backbone, monkeypatch):
