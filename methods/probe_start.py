@@ -101,7 +101,12 @@ class ProbeStart(Method):
 
     def _starts_from_probe(self, data: DataModule) -> bool:
         wanted = self.hparams["head_start"]
-        return wanted == "probe" or (wanted == "auto" and self.is_plain and not data.follows_paper)
+        # An untuned pooler says little of a text, and a probe on it has large weights that upset the tuning.
+        is_worth_it = self.is_sentence_encoder or self.encoder.pooling == "mean"
+        is_usual = (
+            self.is_plain and not data.follows_paper and (is_worth_it or self.hparams["few_shot"] is True)
+        )
+        return wanted == "probe" or (wanted == "auto" and is_usual)
 
     def _probe(self) -> Probe:
         split, rows = self.train_set, torch.arange(len(self.train_set))

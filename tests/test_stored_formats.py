@@ -6,8 +6,9 @@ import shutil
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from pytest import approx
-from support import REPOSITORY, read_json, write_backbone
+from support import REPOSITORY, read_json, small_fit, write_backbone
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
@@ -62,6 +63,13 @@ def test_an_interrupted_run_finishes_as_it_would_have(command, stored):
     assert_answers(stored, "resumed", resumed.predict_proba, atol=1e-3)
 
 
+@pytest.mark.slow
+def test_the_command_that_began_a_run_still_resumes_it(command, stored):
+    command(*small_fit("CTL", "fixtures/tiny-bert"), "--output", stored / "interrupted", "--resume")
+    resumed = Classifier.load(stored / "interrupted" / "last.ckpt")
+    assert_answers(stored, "resumed", resumed.predict_proba, atol=1e-3)
+
+
 def test_an_export_answers_as_its_run(stored):
     folder = stored / "export"
     tokenizer, session = (
@@ -97,6 +105,16 @@ def test_a_model_keeps_its_answers(stored, name, monkeypatch):
     model = Classifier.load(stored / "models" / name)
     assert_answers(stored / "models", name, model.predict_proba)
     assert model.classes_.tolist() == ([0, 1] if name == "classifier" else ["0", "1"])
+
+
+@pytest.mark.parametrize("name", ["several", "few"])
+def test_a_model_of_several_labels_keeps_its_answers_and_thresholds(name):
+    folder = REPOSITORY / "tests" / "fixtures" / "format-3" / "models"
+    model = Classifier.load(folder / name)
+    assert_answers(folder, name, model.predict_proba)
+    stored = torch.load(folder / name / "best.ckpt", weights_only=True)["ctl_lightning"]["backbone"]["task"]
+    texts = read_json(folder / "answers.json")["texts"]
+    assert (model.predict(texts) == (model.predict_proba(texts) >= stored["thresholds"])).all()
 
 
 def test_a_run_on_a_file_scores_the_rows_that_it_held_out(command, stored, monkeypatch):

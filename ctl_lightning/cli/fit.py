@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ctl_lightning.cli.output import is_first_process
-from ctl_lightning.core.configs import read_config
+from ctl_lightning.core.configs import former_defaults_in, read_config
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import claimed
@@ -29,6 +29,8 @@ def _fit(arguments: Arguments, folder: RunFolder | None, resume: bool) -> None:
     stored = read_config(folder.config) if folder and resume and folder.config.is_file() else None
     if stored and (arguments.value("ckpt_path") or not arguments.class_name("model")):
         arguments.put_first(stored)
+    elif stored:
+        arguments.put_first(former_defaults_in(stored))
     arguments.check_names("model", "data")
     require(
         folder or arguments.asks_for_help,

@@ -86,6 +86,19 @@ def upgraded_suite(suite: dict[str, Any], version: int) -> dict[str, Any]:
     }
 
 
+def former_defaults_in(config: dict[str, Any]) -> dict[str, Any]:
+    """The part of a run's config that was once the default, and that the command which began it need not name."""
+    layer = {}
+    for role in ("model", "data"):
+        name, arguments = config[role]["class_path"], config[role].get("init_args", {})
+        former = _FORMAT_1_DEFAULTS.get(name.rpartition(".")[2], {}) | FORMER_METHOD_DEFAULTS
+        layer[role] = {
+            "class_path": name,
+            "init_args": dict(pair for pair in arguments.items() if pair in former.items()),
+        }
+    return layer
+
+
 def without_needless_defaults(arguments: dict[str, Any], accepted: Container[str]) -> dict[str, Any]:
     """A plug-in need not take the arguments that an upgrade adds."""
     return {

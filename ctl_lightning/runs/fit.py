@@ -15,9 +15,11 @@ from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import label_counts
 from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.methods.probe_start import FEW_A_CLASS
 from ctl_lightning.runs.selection import OtherSelection, Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
 from ctl_lightning.runs.writer import RunWriter
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.training.checkpoint import KEY, AtomicCheckpointIO, read_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
@@ -115,6 +117,15 @@ def _attach(model: Method, data: DataModule, seed: int) -> None:
         f"{len(model.train_set):,} examples in {model.num_classes} classes, and {len(model.val_set):,} to validate."
     )
     _warn_of_little_data(model)
+    is_few = len(model.train_set) < FEW_A_CLASS * model.num_classes
+    if (
+        is_few
+        and model.hparams["pooling"] == "auto"
+        and not (model.is_sentence_encoder or data.follows_paper)
+    ):
+        log.info(
+            f"With so few texts a class, a sentence encoder such as {DEFAULT_BACKBONE} usually does far better."
+        )
 
 
 def _warn_of_little_data(model: Method) -> None:

@@ -95,7 +95,7 @@ class Selection(Callback):
                 log.warning(f"No validation could be selected by {self.rule}, so the last weights are kept.")
             self._select(trainer, "last", None, trainer.current_epoch if trainer.global_step else 0)
         elif self._is_improving and self.is_reported:
-            log.warning(
+            log.info(
                 f"Training ended while {self.rule} was still improving. A higher max_epochs may do better."
             )
 

@@ -66,7 +66,8 @@ class Method(BackboneMixin):
         join_windows: By their `mean`, or so that the `strongest` decides. `auto` tells from the training texts.
         text_prefix: Words to put before every text. By default, those that the encoder was trained with.
         head_start: `probe` fits the head on the frozen encoder first, and keeps that if no epoch validates
-            better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound, except on the simulators.
+            better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound on a sentence encoder or a
+            mean, except on the simulators.
         calibrate: Fit the probabilities to held-out texts. `auto` does, except on the simulators.
         few_shot: Train on the validation texts too, briefly, and calibrate by cross-validation. `auto` does so
             for SFT0, SFT and Deconfound on a sentence encoder, with under 100 texts a class.

@@ -43,7 +43,7 @@ def test_results_equal_scikit_learn_and_the_best_epoch_by_its_own_rule_is_select
     command("splits", "--config", run / "config.yaml", "--output", tmp_path / "splits")
     results, model = read_json(run / "results.json"), load_model(run)
     assert (results["format"], results["method"], results["seed"], list(results["splits"])) == (
-        2,
+        3,
         method,
         1,
         SPLITS,

@@ -103,7 +103,8 @@ def test_evidence_is_found_in_texts_far_longer_than_any_in_training(sentence_enc
         model = Classifier(
             backbone=sentence_encoder, max_epochs=6, lr=5e-3, max_length=14, method_args=arguments
         )
-        return model.fit(*needles(600, 12)).score(*needles(40, 200, seed=1))
+        texts, labels = zip(*(needles(200, length) for length in (5, 9, 12)), strict=True)
+        return model.fit(np.ravel(texts), np.ravel(labels)).score(*needles(40, 200, seed=1))
 
     assert accuracy(**WINDOWS) > 0.9
     assert accuracy() < 0.7
@@ -112,9 +113,7 @@ def test_evidence_is_found_in_texts_far_longer_than_any_in_training(sentence_enc
 def test_a_fit_that_cuts_many_texts_suggests_windows(command, backbone, tmp_path):
     fit = table_fit("SFT0", backbone, write_jsonl(tmp_path / "long.jsonl", *needles(20, 100)), 1)
     assert "--model.long_texts windows" in command(*fit, "--output", tmp_path / "cut").err
-    assert "warning" not in command(
-        *fit, "--model.long_texts", "windows", "--output", tmp_path / "whole"
-    ).err.replace("warning: Training ended", "")
+    assert "warning" not in command(*fit, "--model.long_texts", "windows", "--output", tmp_path / "whole").err
 
 
 @pytest.mark.slow
