@@ -207,6 +207,9 @@ def _as_label_sets(examples: list[Example], known: Table | None) -> list[str]:
         notes.append(
             f"Read {counted(bare, 'row')} as having none of the labels. Remove any that are unlabelled."
         )
+    lone = [quoted(name) for name, count in label_counts(examples).items() if count == 1]
+    if known is None and lone and len(examples) >= 20:
+        notes.append(f"Only one row has the label {listed(lone, 5)}.")
     if known is None and 0 < (several := sum(len(label.names) > 1 for label in labels)) < len(labels) / 20:
         notes.append(
             f"Several labels stand in only {counted(several, 'row')}, but that makes each label a question of "

@@ -197,7 +197,8 @@ class SeveralLabels(Task):
         best = (hits / (torch.arange(1, len(hits) + 1)[:, None] + hits[-1])).argmax(0)
         between = (ordered + functional.pad(ordered[1:], (0, 0, 0, 1))) / 2
         chosen = between.gather(0, best[None])[0]
-        self.thresholds = torch.where(targets.sum(0) > 0, chosen, 0.5).tolist()
+        # On the word of one text, the best F1 would be to predict its label everywhere.
+        self.thresholds = torch.where(targets.sum(0) > 1, chosen, 0.5).tolist()
 
 
 def restored_task(state: dict[str, Any]) -> Task:

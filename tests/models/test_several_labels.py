@@ -72,6 +72,12 @@ def test_lists_in_json_and_parquet_and_lists_of_0_and_1(command, tmp_path):
     assert names_read(hot) == [[str(list(WORDS).index(name)) for name in own] for own in labels]
 
 
+def test_a_label_of_one_row_is_named_as_a_likely_slip(tmp_path):
+    texts, labels = tagged(30)
+    path = write_jsonl(tmp_path / "a.jsonl", texts, [["good", "odl"], *labels[1:]])
+    assert "Only one row has the label 'odl'." in read_examples(path).warnings
+
+
 def test_spellings_are_merged_within_a_list(tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", list("wxyz"), [["a", "A "], ["b", "a"], "b", [1.0, "a"]])
     assert names_read(path) == [["a"], ["a", "b"], ["b"], ["1", "a"]]

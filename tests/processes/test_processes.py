@@ -15,6 +15,7 @@ from support import (
     REPOSITORY,
     TEXTS,
     assert_same_weights,
+    opinions,
     python,
     read_json,
     small_fit,
@@ -175,6 +176,12 @@ def test_broken_and_clashing_plugins_warn_and_stop_nothing(backbone, plugin, tmp
         torch.load(tmp_path / name / "best.ckpt")["ctl_lightning"]["class_path"] for name in ("SFT", "Alias")
     ]
     assert paths == ["ctl_lightning.methods.SFT", "rival.SFT"]
+
+
+@pytest.mark.parametrize("name", ["few", "many"])
+def test_two_processes_start_from_a_probe_and_read_windows(ddp_runs, name):
+    texts, labels = opinions(100, seed=1)
+    assert (load_model(ddp_runs / name).predict_proba(texts).argmax(1) == labels).mean() > 0.75
 
 
 @pytest.mark.gpu

@@ -1,11 +1,13 @@
 """Usage, under torchrun: BACKBONE BACKBONE_WITHOUT_DROPOUT FOLDER METHOD... Trains, cuts, resumes and tests."""
 
 import contextlib
+import os
 import sys
+from pathlib import Path
 
 import torch
 from lightning import Callback
-from support import ACROSS_DEVICES, small_fit
+from support import ACROSS_DEVICES, opinions, small_fit, table_fit, write_jsonl
 
 from ctl_lightning.cli import main
 
@@ -43,6 +45,16 @@ if __name__ == "__main__":
         "--output",
         f"{folder}/bf16",
     )
+    for name, size in (("few", 30), ("many", 250)):
+        table = Path(folder, f"{name}-{os.environ['RANK']}.jsonl")
+        fit = table_fit("SFT", backbone, write_jsonl(table, *opinions(size)))
+        newer = [
+            "--model.pooling=mean",
+            "--model.long_texts=windows",
+            "--model.max_length=6",
+            f"--model.few_shot={name == 'few'}",
+        ]
+        run(*map(str, fit), *newer, "--output", f"{folder}/{name}")
     for method in ACROSS_DEVICES:
         uneven = ["--data.batch_size", "13", "--output", f"{folder}/{method}-uneven"]
         run(*small_fit(method, without_dropout), *uneven)

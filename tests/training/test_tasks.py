@@ -86,6 +86,12 @@ def test_thresholds_come_close_to_the_best_f1_of_a_rare_label():
     )
 
 
+def test_a_label_of_one_text_is_not_predicted_everywhere():
+    task = SeveralLabels(["lone"])
+    task.choose_thresholds(torch.linspace(0.02, 0.01, 60).log()[:, None], torch.eye(60)[:, -1:])
+    assert task.thresholds == [0.5]
+
+
 @pytest.mark.parametrize("several", [False, True])
 def test_the_probe_is_a_logistic_regression(several):
     logits, targets = drawn(90, several)
