@@ -23,6 +23,8 @@ nav:
       - Tutorial: tutorial.md
   - How to:
       - Read your files: files.md
+      - Read long texts: long-texts.md
+      - Give a text several labels: several-labels.md
       - Find shortcuts: audit.md
       - Train past shortcuts: deconfound.md
       - Label new texts: predict.md
@@ -35,6 +37,7 @@ nav:
   - Reference:
       - commands.md
       - api.md
+      - defaults.md
       - methods.md
       - data.md
       - suites.md
@@ -42,6 +45,7 @@ nav:
       - architecture.md
   - Results:
       - Methods compared: results.md
+      - strength.md
       - safety.md
       - The CTL paper: paper.md
       - The grammar: grammar.md

@@ -24,7 +24,7 @@ def main(words: list[str] | None = None) -> None:
     add("--data_dir", type=Path, default=Path("data"), help="the folder of corpora (default: data)")
     add("--output", type=Path, help="where finished cells are kept (default: runs/STUDY)")
     add("--workers", type=int, default=2, help="cells at a time (default: 2; speed always runs one)")
-    add("--only", nargs="+", default=[""], help="of safety, speed or grammar: the cells whose names start so")
+    add("--only", nargs="+", default=[""], help="of a study that is no suite: the cells whose names start so")
     options, others = parser.parse_known_args(words)
     try:
         if options.verb == "run" and options.study in runner.SUITES:

@@ -19,7 +19,12 @@ from ctl_lightning.study.folder import BenchmarkFolder
 
 SUITES = ("paper", "paper-small", "ctl-choices", "ctl-depth", "robust", "natural", "two-cues", "tuning")
 #: The studies with cells of their own, each with the modules whose `cells(data_dir)` yields them.
-OWN_CELLS = {"safety": ("safety.audits", "safety.fits"), "speed": ("speed.cells",), "grammar": ("grammar",)}
+OWN_CELLS = {
+    "safety": ("safety.audits", "safety.fits"),
+    "speed": ("speed.cells",),
+    "grammar": ("grammar",),
+    "strength": ("strength.cells",),
+}
 
 
 def run_suite(name: str, output: Path, options: Sequence[str]) -> None:

@@ -25,6 +25,7 @@ from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.encoder import evaluating, set_modes
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader, distinct_rows
+from ctl_lightning.training.schedule import linear_schedule
 from ctl_lightning.training.scoring import all_logits, score_parts
 from ctl_lightning.training.seen import hashes_of
 from ctl_lightning.training.tasks import restored_task
@@ -277,15 +278,7 @@ class Method(BackboneMixin):
             fused=self.device.type in ("cpu", "cuda") and not self.trainer.gradient_clip_val,
         )
         self._trainers_steps = self.trainer.estimated_stepping_batches
-
-        def share_of_lr(step: int) -> float:
-            total = self.planned_steps()
-            warmup = self.hparams["warmup"] * total
-            if not 0 < total < math.inf:
-                return 1.0
-            return min((step + 1) / warmup, 1.0) if step < warmup else max(total - step, 0) / (total - warmup)
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share_of_lr)
+        schedule = linear_schedule(optimizer, self.planned_steps, self.hparams["warmup"])
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     # From a datamodule's examples to batches.

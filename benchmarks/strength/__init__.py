@@ -1,0 +1,1 @@
+"""How good a classifier the defaults give."""
