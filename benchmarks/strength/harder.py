@@ -66,11 +66,11 @@ def emotions(folder: Path) -> Counts:
     }
 
 
-def abuse(folder: Path, corpus: str, seed: int = SEED) -> Counts:
+def abuse(folder: Path, corpus: str) -> Counts:
     """The share that is flagged of short abusive texts, of long harmless ones, and of the two joined."""
-    (train, test), rng = real.training_and_test(folder, corpus), random.Random(seed)
+    (train, test), rng = real.training_and_test(folder, corpus), random.Random(SEED)
     train = rng.sample(train, ABUSE_TEXTS)
-    model = classifier(seed, max_epochs=ABUSE_EPOCHS, method_args={"long_texts": "windows"})
+    model = classifier(SEED, max_epochs=ABUSE_EPOCHS, method_args={"long_texts": "windows"})
     model.fit([example.text for example in train], [example.label == "toxic" for example in train])
     sentences = rng.sample(
         [e.text for e in test if e.label == "toxic" and len(e.text.split()) <= 25], SENTENCES

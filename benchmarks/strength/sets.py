@@ -1,6 +1,5 @@
 """The training and test sets. A seed draws the training texts; the test texts stay the same."""
 
-import random
 from pathlib import Path
 
 from benchmarks.tasks import real
@@ -23,7 +22,4 @@ def name_of(corpus: str, per_class: int | None) -> str:
 
 def drawn(folder: Path, corpus: str, per_class: int | None, seed: int) -> tuple[list[Example], list[Example]]:
     pool, test = real.training_and_test(folder, corpus)
-    by_label: dict[str, list[Example]] = {}
-    for example in random.Random(seed).sample(pool, len(pool)):
-        by_label.setdefault(example.label, []).append(example)
-    return [example for own in by_label.values() for example in own[:per_class]], test
+    return real.drawn_by_class(pool, per_class, seed), test

@@ -72,12 +72,14 @@ SOURCES = {
 def training_set(folder: Path, name: str) -> list[Example]:
     source = SOURCES[name]
     examples = _read(folder / source.train, source)
-    if source.per_class is None:
-        return examples
+    return examples if source.per_class is None else drawn_by_class(examples, source.per_class, 0)
+
+
+def drawn_by_class(examples: list[Example], per_class: int | None, seed: int) -> list[Example]:
     by_label: dict[str, list[Example]] = {}
-    for example in random.Random(0).sample(examples, len(examples)):
+    for example in random.Random(seed).sample(examples, len(examples)):
         by_label.setdefault(example.label, []).append(example)
-    return [example for own in by_label.values() for example in own[: source.per_class]]
+    return [example for own in by_label.values() for example in own[:per_class]]
 
 
 def training_and_test(folder: Path, name: str) -> tuple[list[Example], list[Example]]:

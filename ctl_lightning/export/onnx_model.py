@@ -106,13 +106,13 @@ def _check(model: Method, path: Path) -> None:
 
 
 def _inputs(model: Method, texts: list[str]) -> dict[str, Tensor]:
-    tokens, owners = model.tokenizer(texts, _pairs(model, texts), model.max_length), {}
+    arguments, owners = (texts, _pairs(model, texts), model.max_length), {}
     if model.reads_windows:
-        whole = model.tokenizer.in_windows(texts, _pairs(model, texts), model.max_length)
-        tokens, owners = (
-            whole.windows,
-            {_OWNERS: torch.from_numpy(np.repeat(np.arange(len(texts)), whole.counts))},
-        )
+        whole = model.tokenizer.in_windows(*arguments)
+        tokens = whole.windows
+        owners[_OWNERS] = torch.from_numpy(np.repeat(np.arange(len(texts)), whole.counts))
+    else:
+        tokens = model.tokenizer(*arguments)
     inputs = tokens.inputs(np.arange(len(tokens.lengths)))
     return {
         name: inputs.get(name, torch.zeros_like(inputs["input_ids"])) for name in input_names(model)

@@ -172,7 +172,7 @@ def _read(
     if known is None and is_several:
         check_classes(counts, label_column, may_be_joined=False)
     elif known is None:
-        classes = Counter(example.label for example in examples)
+        classes = label_counts(examples)
         check_classes(classes, label_column)
         notes += _lone_labels(classes, {spellings[label]: n for label, n in first_seen.items()}, rows.unit)
 

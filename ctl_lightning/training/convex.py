@@ -14,11 +14,11 @@ def differentiable() -> Iterator[None]:
         yield
 
 
-def minimised(loss: Callable[..., Tensor], *starts: Tensor, steps: int = 100) -> list[Tensor]:
+def minimised(loss: Callable[..., Tensor], *starts: Tensor) -> list[Tensor]:
     """The arguments at which `loss` is least, by L-BFGS."""
     values = [start.clone().requires_grad_() for start in starts]
     optimizer = torch.optim.LBFGS(
-        values, max_iter=steps, tolerance_change=1e-7, history_size=10, line_search_fn="strong_wolfe"
+        values, max_iter=100, tolerance_change=1e-7, history_size=10, line_search_fn="strong_wolfe"
     )
 
     def closure() -> Tensor:

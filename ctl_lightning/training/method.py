@@ -501,7 +501,8 @@ class Method(BackboneMixin):
             drawn = windows.among_filler(
                 self.train_set, self.task, self.window_focus.cpu(), self.max_length, rng
             )
-            self.train_set.tokens = self.tokenize(drawn).tokens
+            if drawn != self.train_set.examples:
+                self.train_set.tokens = self.tokenize(drawn).tokens
         return self.epoch_rows(rng)
 
     def _log_training_terms(self) -> None:

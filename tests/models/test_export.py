@@ -98,7 +98,8 @@ def test_pairs_on_each_family(command, backbones, family, pooling, tmp_path):
     expected = classifier.predict_proba(list(zip(TEXTS, seconds, strict=True)))
     np.testing.assert_allclose(onnx_probabilities(folder, TEXTS, seconds), expected, atol=1e-5)
     inputs = [{"text": text, "text_pair": second} for text, second in zip(TEXTS, seconds, strict=True)]
-    np.testing.assert_allclose(pipeline_probabilities(folder, inputs, labels), expected, atol=1e-4)
+    gap = 1e-4 if pooling == "mean" else 1e-5  # the pooling layer keeps a trace of its residual
+    np.testing.assert_allclose(pipeline_probabilities(folder, inputs, labels), expected, atol=gap)
     assert r"&lt;b&gt;no&lt;/b&gt;, a\|b, yes" in (folder / "README.md").read_text()
 
 
