@@ -159,6 +159,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         with claimed(run.path):
             write_checkpoint(self.model_.checkpoint(), run.best)
             run.keep_only_best()
+            run.write_methods_files(self.model_.run_files())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:

@@ -1,6 +1,7 @@
 """Deconfound: block both paths from a confounder to the prediction. docs/deconfound.md has the reasoning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -9,9 +10,13 @@ from torch import Tensor
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.phrases import counted
-from ctl_lightning.methods.shortcut_aware import ShortcutAware
-from ctl_lightning.shortcuts import patterns, price
+from ctl_lightning.core.run_folder import INVARIANCES, OPPOSITES
+from ctl_lightning.methods.copying import Copying
+from ctl_lightning.shortcuts import price
+from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.finding import shown
+from ctl_lightning.shortcuts.invariances.reading import invariances_text, read_invariances
+from ctl_lightning.shortcuts.invariances.word_set import WordSet
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.training.batch import Batch
@@ -19,7 +24,7 @@ from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Selection
 
 
-class Deconfound(ShortcutAware):
+class Deconfound(Copying):
     """Find the shortcuts, erase them, and train against what still gives them away.
 
     Args:
@@ -27,6 +32,10 @@ class Deconfound(ShortcutAware):
             texts still give away: for the others it would only cost accuracy.
         selection: What picks `best.ckpt`. By default the validation loss, weighted so that those
             confounders are independent of the label.
+        invariances: Words that must be treated alike: any of the built-in sets `identity`, `gender` and
+            `names`; lists of words; or a file with a set a line.
+        counterfactuals: Also train on copies in which the label's words are swapped for their opposites, and
+            the label flips: `true`; a few words that describe each label, as a mapping; or a file of word pairs.
     """
 
     is_plain = True
@@ -36,38 +45,51 @@ class Deconfound(ShortcutAware):
         self,
         offset: Literal["auto", "all", "none"] = "auto",
         selection: Selection = "val_reweighted_loss",
+        invariances: list[str | list[str]] | dict[str, Any] | str | None = None,
+        counterfactuals: bool | dict[Any, Any] | str = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(selection=selection, **kwargs)
 
     def policy(self, listed: Sequence[str] | None, use_groups: bool) -> Policy:
-        return Policy(listed, use_groups, self.hparams["hidden_groups"], offset=self.hparams["offset"])
+        hidden_groups, offset = self.hparams["hidden_groups"], self.hparams["offset"]
+        return Policy(listed, use_groups, hidden_groups, offset=offset, invariances=self._word_sets)
 
     def apply_plan(self, plan: Plan, offsets: np.ndarray) -> None:
         if plan.erased:
             log.info(f"Shortcuts, erased in training and prediction: {shown(plan.erased)}.")
+        for line in _described(plan.merged):
+            log.info(line)
         if plan.adjusted:
             log.info(f"Training against what gives these away: {shown(plan.adjusted_for)}.")
-        if not plan.acts:
+        if not (plan.acts or self.copies):
             log.info("There is no shortcut to act on, so this trains as SFT.")
         if plan.suggested:
             log.info(f"Suggested, but left alone: {shown(plan.suggested)}. `audit` says why.")
-        self.tokenizer.erase(patterns.erasures(plan.erasures))
+        self.tokenizer.erase(plan.rewrites(self.tokenizer.special_tokens.get("mask_token", "they")))
         self._tokenize_again()
         self._leave_out_blanks()
         self.provenance.pop("price", None)
         assert self.attached_data is not None
         if plan.acts and self.attached_data.split("val"):
             offsets = offsets[: len(self.attached_data.split("train"))]  # with few texts, both are trained on
-            examples = [*self.train_set.examples, *self.val_set.examples]
-            labels = torch.cat([self.train_set.labels, self.val_set.labels]).long().numpy()
-            whole, erased = Remains(examples, []), Remains(examples, plan.erasures)
+            examples = [*self.originals(), *self.val_set.examples]
+            labels = self.task.targets(examples).long().numpy()
+            whole, erased = Remains(examples, []), Remains(examples, plan.erasures, plan.merged)
             self.provenance["price"] = price.price(whole, erased, labels, self.labels, offsets)
 
     def description(self) -> dict[str, Any]:
-        return super().description() | {"price": self.provenance.get("price")}
+        return super().description() | {key: self.provenance.get(key) for key in ("price", "counterfactuals")}
+
+    def run_files(self) -> dict[str, str]:
+        sets = self.provenance.get("shortcuts", {}).get("invariances")
+        pairs = self.provenance.get("counterfactuals", {}).get("pairs")
+        files = {INVARIANCES: sets and invariances_text(sets), OPPOSITES: pairs and opposites_text(pairs)}
+        return {name: text for name, text in files.items() if text}
 
     def attach(self, data: DataModule) -> None:
+        if "shortcuts" not in self.provenance:
+            _ = self._word_sets  # A bad file is refused early. A resume needs none.
         super().attach(data)
         self._tokenized_with = self.tokenizer.state()
 
@@ -96,6 +118,10 @@ class Deconfound(ShortcutAware):
         if cost := self.provenance.get("price"):
             log.info(price.described(cost))
 
+    @cached_property
+    def _word_sets(self) -> list[WordSet]:
+        return read_invariances(self.hparams["invariances"]) if self.hparams["invariances"] else []
+
     def _tokenize_again(self) -> None:
         if self._tokenized_with != (state := self.tokenizer.state()):
             for split in (self.train_set, self.val_set):
@@ -119,3 +145,15 @@ class Deconfound(ShortcutAware):
             log.warning(f"Left out {counted(blanks, 'text')} of which erasing leaves nothing.")
             self.training_state["is_blank"] = in_train
             self.training_state["val_weights"][in_val] = 0
+
+
+def _described(sets: Sequence[WordSet]) -> Iterator[str]:
+    for name in dict.fromkeys(own.name for own in sets):
+        parts = [own for own in sets if own.name == name]
+        words, near = sum(len(own.members) for own in parts), [word for own in parts for word in own.near]
+        forms = [word for own in parts for word in own.forms]
+        yield f"Treated alike, in training and prediction: the {words:,} words of {shown([name])}."
+        if near:
+            yield f"The encoder added these near words: {shown(near)}."
+        if forms:
+            yield f"The encoder added these inflections: {shown(forms)}."

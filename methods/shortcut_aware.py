@@ -1,8 +1,9 @@
 """What Deconfound and its rivals share: making a plan, and validating with the confounders' tie broken."""
 
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from ctl_lightning.shortcuts.by_label import make_plan, search
 from ctl_lightning.shortcuts.confounders import GROUP
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import shown
+from ctl_lightning.shortcuts.invariances.growth import grown
 from ctl_lightning.shortcuts.lists import read_shortcut_argument
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
@@ -23,6 +25,8 @@ from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.pretrained import UnloadableError
 from ctl_lightning.training.word_encoder import WordEncoder
+
+Result = TypeVar("Result")
 
 
 class ShortcutAware(SFT):
@@ -64,8 +68,16 @@ class ShortcutAware(SFT):
         """A rival erases nothing, and takes its groups from every confounder."""
         return Policy(listed, use_groups, self.hparams["hidden_groups"], erases=False, offset="all")
 
+    def originals(self) -> list[Example]:
+        """The training examples that came from the data, and that the plan is made from."""
+        return list(self.train_set.examples)
+
+    def training_offsets(self, offsets: np.ndarray) -> np.ndarray:
+        """Those of all training examples, from those of the originals."""
+        return offsets
+
     def apply_plan(self, plan: Plan, offsets: np.ndarray) -> None:
-        """Say what was decided, and act on it. `offsets` are the training examples'."""
+        """Say what was decided, and act on it. `offsets` are the originals'."""
         if sources := self.provenance["shortcuts"]["adjusted_for"]:
             log.info(f"Groups come from: {shown(sources)}.")
         elif self.needs_confounders:
@@ -86,14 +98,16 @@ class ShortcutAware(SFT):
         listed = (
             [] if groups_suffice or (self._listed is None and not self.needs_confounders) else self._listed
         )
-        plan = self._shared_plan(self.policy(listed, grouped), train, val)
+        originals = self.originals()
+        plan = self._shared_plan(self.policy(listed, grouped), originals, val)
         self.provenance["shortcuts"] = plan.record() | ({"adjusted_for": [GROUP]} if groups_suffice else {})
 
         # A plan's classes are in alphabetical order.
         offsets = plan.offsets[:, np.searchsorted(sorted(self.labels), self.labels)]
-        own, held_out = offsets[: len(train)], offsets[len(train) :]
+        own, held_out = offsets[: len(originals)], offsets[len(originals) :]
+        offsets = np.concatenate([self.training_offsets(own), held_out])
         arrays = {
-            "offsets": cue_model.as_logits(own).astype(np.float32),
+            "offsets": cue_model.as_logits(offsets[: len(train)]).astype(np.float32),
             "val_weights": cue_model.breaking_weights(held_out, val.labels.long().numpy()).astype(np.float32),
             **({} if grouped or self.task.has_several else {"found_groups": cue_model.leanings(offsets)}),
         }
@@ -130,7 +144,7 @@ class ShortcutAware(SFT):
             )
         return bool(wanted)
 
-    def _shared_plan(self, policy: Policy, train: Split, val: Split) -> Plan:
+    def _shared_plan(self, policy: Policy, train: list[Example], val: Split) -> Plan:
         """One process decides for all, so that rounding cannot set them apart."""
         outcome: Any = None
         if self.trainer.is_global_zero:
@@ -143,18 +157,21 @@ class ShortcutAware(SFT):
             raise outcome
         return outcome
 
-    def _plan(self, policy: Policy, train: Split, val: Split) -> Plan:
+    def _plan(self, policy: Policy, train: list[Example], val: Split) -> Plan:
         assert self.attached_data is not None
-        rows = (*train.examples, *val.examples)
+        rows = (*train, *val.examples)
         examples = tuple(
             Example(e.text, e.label, e.pair, e.group if policy.use_groups else None) for e in rows
         )
         # The whole training file is audited, as `audit` would, so that the two agree.
         audited = len(examples) if self.attached_data.val_is_from_train else len(train)
-        survey = None
+        survey, backbones = None, (self.hparams["audit_backbone"], self.hparams["backbone"])
+        if not all(own.exact for own in policy.invariances):
+            grow = partial(grown, policy.invariances, examples[:audited])
+            policy = replace(policy, invariances=with_word_encoder(grow, *backbones))
         if policy.listed is None:
             log.info(f"Auditing {audited:,} texts for shortcuts.")
-            survey = _survey(examples[:audited], self.hparams["audit_backbone"], self.hparams["backbone"])
+            survey = _survey(examples[:audited], *backbones)
         plan = make_plan(examples[:audited], policy, survey, examples[audited:])
         for warning in (*(survey.warnings if survey else []), *plan.warnings):
             log.warning(warning)
@@ -171,10 +188,14 @@ class ShortcutAware(SFT):
 
 @lru_cache(maxsize=1)  # A benchmark gives one split to several methods in a row.
 def _survey(examples: tuple[Example, ...], audit_backbone: str, backbone: str) -> Survey:
+    return with_word_encoder(partial(search, examples), audit_backbone, backbone)
+
+
+def with_word_encoder(job: Callable[[WordEncoder], Result], audit_backbone: str, backbone: str) -> Result:
     try:
-        return search(examples, WordEncoder(audit_backbone))
+        return job(WordEncoder(audit_backbone))
     except UnloadableError as error:
         if audit_backbone != DEFAULT_BACKBONE:
             raise
         log.warning(f"{error} The audit uses {backbone} instead, and its verdicts may be less sure.")
-        return search(examples, WordEncoder(backbone))
+        return job(WordEncoder(backbone))

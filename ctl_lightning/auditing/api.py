@@ -12,6 +12,7 @@ from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.shortcuts.defaults import STRESS_FEATURES, STRESS_TEXTS
+from ctl_lightning.shortcuts.invariances.reading import Invariances
 from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts
 from ctl_lightning.tables.cells import as_text
 
@@ -25,7 +26,7 @@ def audit(
     model: Any = None,
     backbone: str | None = None,
     shortcuts: str | Path | Sequence[str] | None = None,
-    invariances: str | Path | Iterable[Sequence[str]] | None = None,
+    invariances: Invariances | None = None,
     stress_features: int = STRESS_FEATURES,
     stress_texts: int = STRESS_TEXTS,
     seed: int = 0,
@@ -41,7 +42,7 @@ def audit(
         model: A `Classifier`, a run folder, or anything with `predict(texts)`, to stress-test.
         backbone: The encoder that supplies word meanings. The default, all-MiniLM-L6-v2, is for English.
         shortcuts: A list, or a file such as an edited `shortcuts.txt`, that overrules the verdicts.
-        invariances: Sets of words that the model should treat alike, or a file of them.
+        invariances: Sets of words that the model should treat alike: lists, built-in names, or a file.
         stress_features: How many of the strongest features to stress-test, besides every shortcut.
         stress_texts: The most texts for each edit.
         seed: Picks the texts and the control edits. The verdicts do not depend on it.

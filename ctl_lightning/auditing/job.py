@@ -1,6 +1,6 @@
 """From examples, and perhaps a model, to an `Audit`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,18 @@ import numpy as np
 
 from ctl_lightning.auditing.outcome import Origin, Outcome
 from ctl_lightning.auditing.result import Audit
+from ctl_lightning.auditing.word_sets import check_sets
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts.by_label import check_labels, make_plan, search
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
 from ctl_lightning.shortcuts.finding import Finding
-from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts
+from ctl_lightning.shortcuts.invariances.reading import Invariances, read_invariances
+from ctl_lightning.shortcuts.lists import read_shortcuts
 from ctl_lightning.shortcuts.plan import Policy
 from ctl_lightning.shortcuts.repeats import find_repeats
-from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest, Predictor, StressTester
+from ctl_lightning.shortcuts.stress import FeatureTest, Predictor, StressTester
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Options:
     backbone: str | None = None
     model: Any = None
     shortcuts: str | Path | Sequence[str] | None = None
-    invariances: str | Path | Iterable[Sequence[str]] | None = None
+    invariances: Invariances | None = None
     stress_features: int = STRESS_FEATURES
     stress_texts: int = STRESS_TEXTS
     seed: int = 0
@@ -69,17 +71,13 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
         log.warning(warning)
     findings = plan.findings
     tests: dict[Finding, FeatureTest] = {}
-    invariances: list[InvarianceTest] = []
-    if predict:
-        tester = StressTester(examples, findings, predict, options.stress_texts, options.seed)
+    tester = predict and StressTester(examples, findings, predict, options.stress_texts, options.seed)
+    if tester:
         findings, tests = _stressed(tester, findings, options.stress_features)
-        invariances = [tester.invariance(words) for words in progress(word_sets, desc="invariances")]
-        for test in invariances:
-            if not test.swap.texts:
-                log.warning(f"No text holds any of {test.words}, so that invariance was not tested.")
+    sets = check_sets(word_sets, examples, encoder, tester)
     repeats, has_model = find_repeats(examples), predict is not None
     outcome = Outcome(
-        findings, plan, examples, survey, repeats, encoder.backbone, origin, has_model, tests, invariances
+        findings, plan, examples, survey, repeats, encoder.backbone, origin, has_model, tests, sets
     )
     return Audit(findings, plan.erased, plan.suggested, outcome)
 

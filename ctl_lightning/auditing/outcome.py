@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ctl_lightning.auditing.word_sets import SetCheck
 from ctl_lightning.core.examples import Example
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.shortcuts.finding import Finding, quoted
@@ -38,7 +39,17 @@ class Outcome:
     origin: Origin
     has_model: bool
     tests: Mapping[Finding, FeatureTest]
-    invariances: Sequence[InvarianceTest]
+    sets: Sequence[SetCheck]
+
+    @property
+    def invariances(self) -> list[InvarianceTest]:
+        """The swaps that were asked for."""
+        return [own.test for own in self.sets if own.test and own.is_asked]
+
+    @property
+    def tied(self) -> list[SetCheck]:
+        tied = (own for own in self.sets if own.is_built_in and own.tie.is_tied)
+        return sorted(tied, key=lambda own: -own.tie.explained)
 
     @property
     def acted_on(self) -> list[Finding]:
@@ -77,7 +88,8 @@ class Outcome:
         return list(dict.fromkeys([*first, *self.findings]))[:rows]
 
     def sentences(self) -> list[str]:
-        return [*self._on_the_model(), self._on_the_plan(), *self._on_suggestions(), self._on_counts()]
+        ties = [own.sentence() for own in self.tied]
+        return [*ties, *self._on_the_model(), self._on_the_plan(), *self._on_suggestions(), self._on_counts()]
 
     def _on_the_model(self) -> list[str]:
         sentences = []
@@ -96,7 +108,8 @@ class Outcome:
     def _on_the_plan(self) -> str:
         deeds = (("erase", self.plan.erased), ("adjust for", self.plan.adjusted_for))
         planned = ", and ".join(f"{verb} {_named(names)}" for verb, names in deeds if names)
-        return f"Deconfound will {planned or 'change nothing here, and train as plain fine-tuning does'}."
+        deed = planned or "change nothing here, and train as plain fine-tuning does"
+        return f"{'Unasked, ' * bool(self.tied)}Deconfound will {deed}."
 
     def _on_suggestions(self) -> list[str]:
         lines = list(dict.fromkeys(finding.line for finding in self.suggested))

@@ -7,6 +7,7 @@ from typing import Any
 
 from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.auditing.report import notebook_html, report_html
+from ctl_lightning.auditing.word_sets import SetCheck
 from ctl_lightning.core.console import format_table, printable
 from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.files import atomic_folder, check_output_folder
@@ -17,7 +18,7 @@ from ctl_lightning.shortcuts.lists import shortcuts_text
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, erase
 from ctl_lightning.shortcuts.stress import Trial
 
-FORMAT = 2
+FORMAT = 3
 ERASED = "erased.jsonl"
 TABLE_ROWS = 15
 
@@ -44,10 +45,7 @@ class Audit:
             for finding, test in self._outcome.tests.items()
             if finding.verdict == "shortcut"
         ]
-        shares += [
-            (f"the invariance {', '.join(test.words)!r}", test.swap.share)
-            for test in self._outcome.invariances
-        ]
+        shares += [(f"the invariance {test.name!r}", test.swap.share) for test in self._outcome.invariances]
         return [
             f"Editing {what} changes {share:.1%} of predictions, over the limit of {max_reliance:.1%}."
             for what, share in shares
@@ -74,7 +72,9 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         """The content of `audit.json`."""
         significance = self._outcome.survey.significance
-        content = {
+        listed = [own for own in self._outcome.sets if own.is_asked]
+        listed += [own for own in self._outcome.tied if not own.is_asked]
+        return {
             "format": FORMAT,
             "rows": len(self._outcome.examples),
             "priors": self._outcome.survey.priors,
@@ -87,13 +87,9 @@ class Audit:
             "warnings": [*self._outcome.survey.warnings, *self._outcome.plan.warnings],
             "plan": self._outcome.plan.record() | {"suggested": self.suggestions},
             "features": [self._feature_dict(finding) for finding in self.features],
+            "invariances": [_set_dict(own) for own in listed],
+            "untied_sets": [_set_dict(own) for own in self._outcome.sets if own not in listed],
         }
-        if self._outcome.invariances:
-            content["invariances"] = [
-                {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
-                for test in self._outcome.invariances
-            ]
-        return content
 
     def __repr__(self) -> str:
         shown = self._outcome.highlights(TABLE_ROWS)
@@ -123,11 +119,8 @@ class Audit:
             "\n".join(map(printable, self._outcome.sentences())),
             *[format_table(header, rows, left=3)] * bool(rows),
         ]
-        if self._outcome.invariances:
-            swaps = [
-                [_clipped(", ".join(t.words)), t.swap.texts, _percent(t.swap), _percent(t.control)]
-                for t in self._outcome.invariances
-            ]
+        if tests := [own.test for own in self._outcome.sets if own.test and (own.is_asked or own.tie.count)]:
+            swaps = [[_clipped(t.name), t.swap.texts, _percent(t.swap), _percent(t.control)] for t in tests]
             parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
         return "\n\n".join(parts)
 
@@ -160,6 +153,14 @@ class Audit:
                 json.dumps({k: v for k, v in row.items() if v is not None}, ensure_ascii=False) + "\n"
             )
         return "".join(lines)
+
+
+def _set_dict(own: SetCheck) -> dict[str, Any]:
+    members = [dict(zip(("word", "count", "share"), member, strict=True)) for member in own.tie.members]
+    content = asdict(own.tie) | {"members": members}
+    if test := own.test:
+        content |= {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
+    return content
 
 
 def _trial_dict(trial: Trial) -> dict[str, Any]:

@@ -60,7 +60,11 @@ def _parser() -> Parser:
     add = parser.add_argument_group("stress tests of a model").add_argument
     add("--ckpt_path", metavar="RUN", help="a run folder, or a .ckpt file")
     add("--device", default="auto", help=DEVICE_HELP)
-    add("--invariances", metavar="FILE", help="interchangeable words, a set a line: Anna, Maria, Fatima")
+    add(
+        "--invariances",
+        metavar="SETS",
+        help="words to treat alike: identity, gender, names, or a file with a set a line",
+    )
     add(
         "--max_reliance",
         metavar="SHARE",

@@ -81,16 +81,7 @@ def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
     ]
     sections = [f"{name}: by class", format_table(("class", "n", *titles.values(), ""), rows), ""]
     if scores["groups"]:
-        cells = [
-            (group, label, cell["n"], percent(cell["accuracy"]), _flag(cell))
-            for group, s in scores["groups"].items()
-            for label, cell in [("(all)", s), *s["classes"].items()]
-        ]
-        sections += [
-            f"{name}: by group",
-            format_table(("group", "class", "n", "accuracy", ""), cells, left=2),
-            "",
-        ]
+        sections += [f"{name}: by group, the worst first", _group_table(scores), ""]
     if not has_one_label:
         return "\n".join([*sections, f"{name}: a text counts as accurate only if all its labels are right"])
     sections += [f"{name}: group-balanced accuracy {percent(scores['group_balanced_accuracy'])}", ""]
@@ -102,6 +93,26 @@ def detail_tables(name: str, scores: Mapping[str, Any]) -> str:
     return "\n".join(
         [*sections, f"{name}: confusion matrix", format_table(("true \\ predicted", *classes), matrix)]
     )
+
+
+def _group_table(scores: Mapping[str, Any]) -> str:
+    """A class's false alarms are the share of the group's other texts that were taken for it."""
+    groups = sorted(
+        scores["groups"].items(),
+        key=lambda item: min(cell["accuracy"] for cell in [item[1], *item[1]["classes"].values()]),
+    )
+    if "confusion" not in scores:
+        cells = [(group, own["n"], percent(own["accuracy"]), _flag(own)) for group, own in groups]
+        return format_table(("group", "n", "accuracy", ""), cells)
+    rows: list[tuple[Any, ...]] = []
+    for group, own in groups:
+        rows.append((group, "(all)", own["n"], percent(own["accuracy"]), "", "", _flag(own)))
+        alarms = own.get("false_alarms", {})  # An earlier run's stored scores have none.
+        for label in (label for label in scores["classes"] if label in own["classes"] or alarms.get(label)):
+            cell = own["classes"].get(label, {"n": 0, "accuracy": None, "small": own["small"]})
+            rates = (_shown("rate", rate) for rate in (cell["accuracy"], alarms.get(label)))
+            rows.append((group, label, cell["n"], "", *rates, _flag(cell)))
+    return format_table(("group", "class", "n", "accuracy", "recall", "false alarms", ""), rows, left=2)
 
 
 def _shown(key: str, value: float | None) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core import configs
+from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import (
     LOCK,
@@ -20,6 +21,8 @@ from ctl_lightning.core.files import (
 from ctl_lightning.core.versions import check_format
 
 _STATUS_FORMAT = 1
+#: What a method may write for the user to read and edit. The checkpoint holds the same.
+INVARIANCES, OPPOSITES = _METHODS_FILES = ("used-invariances.yaml", "used-opposites.csv")
 # Raising one of these lets a finished run go on.
 _LIMITS = ("max_epochs", "max_steps", "max_time", "fast_dev_run")
 
@@ -75,6 +78,15 @@ class RunFolder:
                 remove(self.metrics)
         write_text(self.config, configs.dump_config({"format": configs.FORMAT, **config}))
 
+    def write_methods_files(self, texts: dict[str, str]) -> None:
+        """In place of those of an earlier model."""
+        for name in _METHODS_FILES:
+            if name not in texts:
+                remove(self.path / name)
+        for name, text in texts.items():
+            write_text(self.path / name, text)
+            log.info(f"Wrote {self.path / name}.")
+
     def finish(self, config: dict[str, Any]) -> None:
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": _limits(config)})
 
@@ -83,6 +95,7 @@ class RunFolder:
         if self._status.exists() and not (self.best.exists() or self.last.exists()):
             for path in (self.config, self.metrics, self._status):
                 remove(path)
+            self.write_methods_files({})
             remove_if_empty(self._folders_made)
 
     def keep_only_best(self) -> None:

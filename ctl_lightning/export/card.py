@@ -59,10 +59,11 @@ def _results_of(model: Method, checkpoint: Path) -> list[dict[str, Any]]:
 
 
 def _agree(results: dict[str, Any], identity: dict[str, Any]) -> bool:
-    """Results of an earlier format lack the keys and the arguments that came later."""
+    """Earlier results lack the keys and the arguments that came later."""
     if results["format"] < FORMAT:
-        arguments = {name: identity["arguments"].get(name) for name in results.get("arguments", {})}
-        identity = {key: identity[key] for key in identity.keys() & results.keys()} | {"arguments": arguments}
+        identity = {key: identity[key] for key in identity.keys() & results.keys()}
+    arguments = {name: identity.get("arguments", {}).get(name) for name in results.get("arguments", {})}
+    identity = identity | {"arguments": arguments}
     return all(results.get(key) == value for key, value in identity.items())
 
 

@@ -35,12 +35,15 @@ class RunWriter(Checkpoint):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.metrics.rows = state_dict["metrics"]
 
+    def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._method = pl_module
+
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         # last.ckpt lies between two epochs, but with `max_steps` Lightning takes every resume for mid-epoch.
         trainer.fit_loop.epoch_loop.restarting = False
         # By now every process has checked the folder, and no check of the input is left to fail.
         if trainer.is_global_zero and not self._is_replacing:
-            self.run.begin(self.config, self.fresh)
+            self._begin()
 
     def keep_best(self, checkpoint: dict[str, Any]) -> None:
         """For the first process alone."""
@@ -65,11 +68,16 @@ class RunWriter(Checkpoint):
         self._write_metrics()
         self.run.finish(self.config)
 
+    def _begin(self) -> None:
+        self.run.begin(self.config, self.fresh)
+        if self.fresh:
+            self.run.write_methods_files(self._method.run_files())
+
     @contextmanager
     def _storing(self, target: Path) -> Iterator[Path]:
         yield self.run.incoming if self._is_replacing else target
         if self._is_replacing:
-            self.run.begin(self.config, self.fresh)
+            self._begin()
             self.run.incoming.replace(target)
             self._is_replacing = False
 

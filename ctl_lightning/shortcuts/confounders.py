@@ -13,6 +13,7 @@ from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.evidence.hidden_groups import hidden_groups
 from ctl_lightning.shortcuts.features.function_words import function_words
+from ctl_lightning.shortcuts.invariances.word_set import WordSet
 from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.thresholds import SAME_GROUP
 
@@ -53,6 +54,16 @@ def groups(examples: Sequence[Example], labels: np.ndarray) -> Iterator[Confound
     if common := [group for group, count in counts.most_common(MOST_GROUPS) if count >= SMALLEST_GROUP]:
         own = np.array([example.group for example in examples], dtype=object)
         yield Confounder(GROUP, GROUP, np.column_stack([own == group for group in common]))
+
+
+def mentions(
+    sets: Sequence[WordSet], examples: Sequence[Example], labels: np.ndarray
+) -> Iterator[Confounder]:
+    """That a text holds some member of a set. Merging hides which, and leaves that in plain sight."""
+    for own in (own for own in sets if not own.mention_counts):
+        held = np.array([bool(own.members_in(example)) for example in examples])
+        if held[: len(labels)].any() and not held[: len(labels)].all():
+            yield Confounder(f"<a mention of {own.name}>", "", held[:, None])
 
 
 def length(remains: Remains, labels: np.ndarray) -> Confounder:

@@ -12,3 +12,8 @@ class Encoder(Protocol):
 
     def knows(self, words: Sequence[str]) -> np.ndarray:
         """For each word, whether the model's vocabulary has it whole."""
+
+
+class Vocabulary(Encoder, Protocol):
+    def words_by_nearness(self, words: Sequence[str]) -> list[str]:
+        """Every whole word of the model's vocabulary, roughly the nearest to these first."""

@@ -1,4 +1,4 @@
-"""The two lists that users write by hand: shortcuts, and sets of interchangeable words."""
+"""The list of shortcuts, and the lines of any list that users write by hand."""
 
 import csv
 import json
@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import regex
 import yaml
@@ -19,6 +20,7 @@ from ctl_lightning.tables.file import File
 
 FORMAT = 2
 LONGEST_NAME = 400
+STRUCTURED = (".json", ".yaml", ".yml")
 _HEADER = f"""\
 # ctl-lightning shortcuts, format {FORMAT}
 # Deconfound erases what stands on a line of its own, in any case. Add or delete lines to overrule the audit.
@@ -42,7 +44,7 @@ def shortcuts_text(
 def read_shortcuts(source: str | Path | Sequence[str]) -> list[str]:
     """The names in a file, or in a list, as `patterns` takes them. A file's comments start with '# '."""
     if isinstance(source, str | Path):
-        lines = _lines(Path(source), "shortcuts")
+        lines = read_lines(Path(source), "shortcuts")
         version = _VERSION.match(lines[0]) if lines else None
         if version and int(version[1]) > FORMAT:
             raise UserError(
@@ -68,37 +70,6 @@ def read_shortcut_argument(given: str | Path | Sequence[str]) -> list[str] | Non
     return read_shortcuts(given)
 
 
-def read_invariances(source: str | Path | Iterable[Sequence[str]]) -> list[list[str]]:
-    """Sets of words that should be interchangeable.
-
-    A file has one set a line, split at commas, semicolons or tabs; or it is YAML or JSON, with a list of
-    lists or a mapping of names to lists.
-    """
-    where = f"{source}: " if isinstance(source, str | Path) else ""
-    if isinstance(source, str | Path):
-        lines = _lines(Path(source), "invariances")
-        is_structured = Path(source).suffix.lower() in (".json", ".yaml", ".yml")
-        source = _structured_sets(Path(source), lines) if is_structured else _delimited_sets(lines)
-    sets = []
-    for words in source.values() if isinstance(source, dict) else source:
-        require(
-            isinstance(words, list | tuple | set) and all(isinstance(word, str) for word in words),
-            f"{where}An invariance is a list of words, such as [Anna, Maria]; not {quoted(str(words))}.",
-        )
-        spellings = [
-            " ".join(as_text(word).split()) for word in (sorted(words) if isinstance(words, set) else words)
-        ]
-        distinct = list({fold(word): word for word in spellings if word}.values())
-        require(
-            len(distinct) > 1,
-            f"{where}The set {quoted(', '.join(words))} has nothing to swap. Give two or more different "
-            "words, with commas between them.",
-        )
-        sets.append(distinct)
-    require(sets, f"{where}There are no invariances. Give one set a line, such as: Anna, Maria, Fatima")
-    return sets
-
-
 def _inline_list(text: str) -> list[str]:
     """JSON, or else words between commas, quoted or not. YAML would misread no, 007, *xxxxx and #tag."""
     with suppress(ValueError):
@@ -120,7 +91,7 @@ def _names(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, cleaned)))
 
 
-def _structured_sets(path: Path, lines: list[str]) -> list[Sequence[str]]:
+def structured(path: Path, lines: list[str]) -> list[Any] | dict[str, Any]:
     text = "\n".join(lines)
     try:
         # Every value stays a string, also no and 007.
@@ -130,23 +101,25 @@ def _structured_sets(path: Path, lines: list[str]) -> list[Sequence[str]]:
         )
     except (ValueError, yaml.YAMLError) as error:
         raise UserError(f"Cannot read {path}: {first_line(error)}. Give a list of lists of words.") from error
-    if isinstance(content, dict):
-        return list(content.values())
-    return content if isinstance(content, list) else []
+    return content if isinstance(content, list | dict) else []
 
 
-def _delimited_sets(lines: list[str]) -> list[Sequence[str]]:
+def delimited_rows(lines: list[str], path: Path) -> list[list[str]]:
+    """Split at commas, semicolons or tabs, without comments."""
     lines = [line for line in lines if trimmed(line) and not _is_comment(line) and line[:4] != "sep="]
     separator = next((mark for mark in "\t;" if all(mark in line for line in lines)), ",")
     rows = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    return [row for row in rows if any(map(trimmed, row))]
+    try:
+        return [row for row in rows if any(map(trimmed, row))]
+    except csv.Error as error:
+        raise UserError(f"Cannot read {path}: {error}. Put commas between the words.") from error
 
 
 def _is_comment(line: str) -> bool:
     return regex.match(r"#(\s|$)", trimmed(line)) is not None
 
 
-def _lines(path: Path, what: str) -> list[str]:
+def read_lines(path: Path, what: str) -> list[str]:
     require(path.is_file(), f"{path} is not a file. Give the path of the list of {what}.")
     file = File(path)
     for note in file.notes():

@@ -25,15 +25,15 @@ LENGTH, CAPITALS, HIDDEN_GROUP = WHOLES = ("<length>", "<capitals>", "<hidden gr
 
 # Scripts that are written without spaces give one token a character, so their words are found as phrases.
 _SCRIPTS = (r"\p{Han}", r"\p{Hiragana}", r"\p{Katakana}" + "\u30fc", r"\p{Thai}")
-_LETTER = rf"[^\W_{''.join(_SCRIPTS)}]"
+LETTER = rf"[^\W_{''.join(_SCRIPTS)}]"
 _APOSTROPHE = "['\u2019]"
 _JOINER = "[-\u2010\u2011_.@'\u2019]"
 _NO_ENTITY = r"(?!\w{2,8};)"
-_WORD = rf"{_LETTER}+(?:(?:{_JOINER}|&{_NO_ENTITY}|(?<=\d)[,:/](?=\d)){_LETTER}+)*"
+_WORD = rf"{LETTER}+(?:(?:{_JOINER}|&{_NO_ENTITY}|(?<=\d)[,:/](?=\d)){LETTER}+)*"
 # The places inside a `_WORD`: between letters, and on either side of what joins them.
 _INSIDE = (
-    rf"(?<={_LETTER})(?:{_JOINER}|&{_NO_ENTITY})?{_LETTER}|(?<={_LETTER}{_JOINER}){_LETTER}"
-    rf"|(?<={_LETTER}&){_NO_ENTITY}{_LETTER}|(?<=\d)[,:/]\d|(?<=\d[,:/])\d"
+    rf"(?<={LETTER})(?:{_JOINER}|&{_NO_ENTITY})?{LETTER}|(?<={LETTER}{_JOINER}){LETTER}"
+    rf"|(?<={LETTER}&){_NO_ENTITY}{LETTER}|(?<=\d)[,:/]\d|(?<=\d[,:/])\d"
 )
 _BOUNDARY = f"(?!{_INSIDE})"
 # With no spaces to go by, a word is taken to end only where the script changes.
@@ -41,7 +41,7 @@ _SCRIPT_BOUNDARY = f"(?!{'|'.join(f'(?<=[{script}])[{script}]' for script in _SC
 _SPECIAL = frozenset(r"\.^$*+?()[]{}|")
 
 TOKEN = regex.compile(rf"{_WORD}|\S")
-_NAME_PIECE = regex.compile(rf"{NUMBER}|{_LETTER}+(?:{_APOSTROPHE}{_LETTER}+)*|\S")
+_NAME_PIECE = regex.compile(rf"{NUMBER}|{LETTER}+(?:{_APOSTROPHE}{LETTER}+)*|\S")
 _WHOLE_WORD = regex.compile(_WORD)
 _UNSPACED = regex.compile(f"[{''.join(_SCRIPTS)}]")
 # Hardly a word has five Chinese characters, so these are a phrase wherever they stand.
@@ -89,17 +89,17 @@ def literal(name: str) -> str:
 def expression(name: str) -> str:
     """The regular expression for one name. For an affix it matches the affix alone, not its host."""
     if affix := split_affix(fold(name)):
-        prefix, suffix = map(_escape, affix)
+        prefix, suffix = map(escaped, affix)
         if prefix:
-            return rf"(?i:{_BOUNDARY}{prefix}(?={_LETTER}))"
+            return rf"(?i:{_BOUNDARY}{prefix}(?={LETTER}))"
         # "the" takes a suffix also in "over-the-top".
-        return rf"(?i:(?<={_LETTER}){suffix}(?!{_LETTER}))"
+        return rf"(?i:(?<={LETTER}){suffix}(?!{LETTER}))"
     pieces = list(_NAME_PIECE.finditer(fold(literal(name))))
     if not pieces:
         raise UserError(f"The shortcut {name!r} is blank. Give a word, a phrase or an affix such as *xxxxx.")
     gaps = ["", *map(_gap, pieces, pieces[1:])]
     body = "".join(
-        gap + (r"\d+" if piece[0] == NUMBER else _escape(piece[0]))
+        gap + (r"\d+" if piece[0] == NUMBER else escaped(piece[0]))
         for gap, piece in zip(gaps, pieces, strict=True)
     )
     keeps_to_words = is_unspaced(name) and not (_is_starred(name) or _LONGER_THAN_A_WORD.search(name))
@@ -156,7 +156,7 @@ def _is_quoted(name: str) -> bool:
     return len(name) > 2 and name[0] == name[-1] == '"'
 
 
-def _escape(token: str) -> str:
+def escaped(token: str) -> str:
     # Neither engine lets a plain "i" match the Turkish capital that `fold` turns into one.
     spelled = {"'": _APOSTROPHE, "i": "[i\u0130]"}
     return "".join(spelled.get(char, "\\" * (char in _SPECIAL) + char) for char in token)

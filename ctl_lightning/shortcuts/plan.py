@@ -7,13 +7,14 @@ from typing import Any, Literal
 import numpy as np
 
 from ctl_lightning.core.examples import Example
-from ctl_lightning.shortcuts import confounders, cue_model, price
+from ctl_lightning.shortcuts import confounders, cue_model, patterns, price
 from ctl_lightning.shortcuts import thresholds as t
 from ctl_lightning.shortcuts.confounders import GROUP, Confounder
 from ctl_lightning.shortcuts.evidence.leaks import leaks
 from ctl_lightning.shortcuts.features.corpus import canonical_order
 from ctl_lightning.shortcuts.features.informativeness import z_scores
 from ctl_lightning.shortcuts.finding import Finding, shown
+from ctl_lightning.shortcuts.invariances.word_set import WordSet, merged, merges
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, is_unspaced
 from ctl_lightning.shortcuts.remains import Remains, with_stranded_marks
 from ctl_lightning.shortcuts.search import Survey
@@ -32,6 +33,7 @@ class Policy:
         listed: The user's shortcuts, which replace the audit's.
         erases: Whether cues are taken out of the texts, or only known.
         offset: Which confounders are adjusted for. `auto` takes those that the erased texts give away.
+        invariances: The sets whose members are to be read alike.
     """
 
     listed: Sequence[str] | None = None
@@ -39,6 +41,7 @@ class Policy:
     hidden_groups: bool = True
     erases: bool = True
     offset: Literal["auto", "all", "none"] = "auto"
+    invariances: Sequence[WordSet] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Plan:
     Attributes:
         erased: The cues that are taken out of every text.
         erasures: Those, and the same with any mark that they would strand.
+        merged: The sets whose members are read as their stand-in.
         offsets: For each example, log P(class | what is adjusted for).
         findings: The survey's, and any hidden group, each with its action under this plan.
     """
@@ -55,6 +59,7 @@ class Plan:
     audited: bool
     erased: list[str]
     erasures: list[str]
+    merged: Sequence[WordSet]
     adjusted: list[Confounder]
     offsets: np.ndarray
     findings: list[Finding]
@@ -66,7 +71,7 @@ class Plan:
 
     @property
     def acts(self) -> bool:
-        return bool(self.erased or self.adjusted)
+        return bool(self.erased or self.merged or self.adjusted)
 
     @property
     def suggested(self) -> list[str]:
@@ -75,7 +80,18 @@ class Plan:
 
     def record(self) -> dict[str, Any]:
         """As checkpoints, results and `audit.json` store it."""
-        return {"audited": self.audited, "erased": self.erased, "adjusted_for": self.adjusted_for}
+        record = {"audited": self.audited, "erased": self.erased, "adjusted_for": self.adjusted_for}
+        merged = [own.record() for own in self.merged]
+        return record | ({"invariances": merged} if merged else {})
+
+    def rewrites(self, mask: str) -> list[tuple[str, str]]:
+        """The (expression, replacement) pairs that a tokenizer applies to every text, in order."""
+        if not self.merged:
+            return patterns.erasures(self.erasures)
+        # An affix hides its host from a set. A phrase must go whichever member it holds, so it goes last.
+        affixes = [name for name in self.erasures if patterns.split_affix(name)]
+        phrases = merged((name for name in self.erasures if name not in affixes), self.merged, mask)
+        return [*patterns.erasures(affixes), *merges(self.merged, mask), *patterns.erasures(phrases)]
 
 
 def make_plan(
@@ -98,10 +114,11 @@ def make_plan(
     erased = [cue.name for cue in cues] if policy.erases else []
     holders = {cue.name: [rows[row] for row in np.flatnonzero(cue.columns[: len(labels)])] for cue in cues}
     erasures = [*erased, *(marked for name in erased for marked in with_stranded_marks(holders[name], name))]
-    remains = Remains(rows, erasures)
+    remains = Remains(rows, erasures, policy.invariances)
 
     known = [*cues, *(confounders.groups(rows, labels) if policy.use_groups else [])]
     adjusted = _given_away(known, remains, labels) if policy.offset == "auto" else list(known)
+    adjusted += confounders.mentions(policy.invariances, rows, labels)
     adjusted += [make(remains, labels) for line, make in confounders.PROPERTIES.items() if line in lines]
     hidden = []
     if policy.hidden_groups and policy.offset != "none" and (audited or HIDDEN_GROUP in lines):
@@ -116,12 +133,13 @@ def make_plan(
         if not audited and any(holders.values()):
             warnings += price.harm_of_list(Remains(rows, []), remains, labels, classes.tolist(), cues)
     found = [_hidden_finding(group, order, labels, classes) for group in hidden]
-    acted = {each.line: "adjust" for each in adjusted} | dict.fromkeys(erased, "erase")
+    acted = {each.line: "adjust" for each in adjusted if each.line} | dict.fromkeys(erased, "erase")
     findings = [_under_plan(f, acted, policy.listed) for f in [*(survey.findings if survey else []), *found]]
     return Plan(
         audited,
         erased,
         erasures,
+        policy.invariances,
         [each._replace(columns=each.columns[unsorted]) for each in adjusted],
         offsets[unsorted],
         sorted(findings, key=lambda finding: -finding.z),

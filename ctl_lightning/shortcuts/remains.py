@@ -1,4 +1,4 @@
-"""What is left of the texts once the cues are erased."""
+"""What is left of the texts once the cues are erased, and interchangeable words merged."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from scipy import sparse
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.features.corpus import Corpus
+from ctl_lightning.shortcuts.invariances.word_set import WordSet, merged
 
 _MARKS = ".,!?:;-\u2013\u2014\u3002\uff0c"
 _TEXTS_FOR_MARKS = 500
@@ -18,15 +19,17 @@ _TEXTS_FOR_MARKS = 500
 class Remains:
     """Each list has one entry for single texts, and two for pairs. Nothing is computed before it is asked for."""
 
-    def __init__(self, examples: Sequence[Example], names: Sequence[str]) -> None:
-        self._examples, self._names = examples, names
+    def __init__(
+        self, examples: Sequence[Example], names: Sequence[str], sets: Sequence[WordSet] = ()
+    ) -> None:
+        self._examples, self._names, self._sets = examples, names, sets
 
     @cached_property
     def texts(self) -> list[list[str]]:
         sides = [[example.text for example in self._examples]]
         if any(example.pair for example in self._examples):
             sides.append([example.pair or "" for example in self._examples])
-        return [patterns.erase(texts, self._names) for texts in sides]
+        return [merged(patterns.erase(texts, self._names), self._sets) for texts in sides]
 
     @cached_property
     def corpora(self) -> list[Corpus]:

@@ -10,7 +10,9 @@ import numpy as np
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts import edits
 from ctl_lightning.shortcuts.finding import Finding, Side
-from ctl_lightning.shortcuts.patterns import holds, phrase_name, spans, split_affix
+from ctl_lightning.shortcuts.invariances.swaps import swapped
+from ctl_lightning.shortcuts.invariances.word_set import WordSet
+from ctl_lightning.shortcuts.patterns import phrase_name, spans, split_affix
 
 # From examples, whose labels it must not read, to predicted labels.
 Predictor = Callable[[Sequence[Example]], Sequence[str]]
@@ -57,6 +59,7 @@ class FeatureTest:
 
 @dataclass(frozen=True)
 class InvarianceTest:
+    name: str
     words: list[str]
     swap: Trial
     control: Trial
@@ -117,27 +120,21 @@ class StressTester:
             swapped_for=rival.feature if rival else None,
         )
 
-    def invariance(self, words: list[str]) -> InvarianceTest:
-        """Swap one of the words for another that the example lacks, in both texts of a pair alike."""
+    def invariance(self, parts: Sequence[WordSet]) -> InvarianceTest:
+        """Swap members for others of their part. The control removes as many other words."""
+        words = [word for part in parts for word in part.members]
         rng = random.Random(f"{self._seed} {words}")
-        names = {word: phrase_name(word) for word in words}
-        joined = [_shown(example) for example in self._examples]
-        first_rows = list({text: row for row, text in enumerate(joined)}.values())
-        held = np.array([holds([joined[row] for row in first_rows], name) for name in names.values()])
-        holders = self._draw(np.array(first_rows)[held.any(axis=0)])
-        swapped, controls = [], []
+        distinct = {_key(example): example for example in (self._examples[row] for row in self._order)}
+        held = (e for e in distinct.values() if any(part.members_in(e) for part in parts))
+        holders, controls = list(islice(held, self._size)), []
         for example in holders:
-            present = [word for word in words if spans(_shown(example), names[word])]
-            old = rng.choice(present)
-            new = rng.choice([w for w in words if w not in present] or [w for w in words if w != old])
-            text, pair = (t and edits.swap(t, names[old], new) for t in (example.text, example.pair))
-            swapped.append(example._replace(text=text or "", pair=pair))
+            name = phrase_name(rng.choice(sorted(m for part in parts for m in part.members_in(example))))
             text, pair = (
-                t and edits.remove_others(t, names[old], rng, self._shortcuts)
-                for t in (example.text, example.pair)
+                t and edits.remove_others(t, name, rng, self._shortcuts) for t in (example.text, example.pair)
             )
             controls.append(example._replace(text=text or "", pair=pair))
-        return InvarianceTest(words, self._compare(holders, swapped), self._compare(holders, controls))
+        swap = self._compare(holders, [swapped(example, parts, rng) for example in holders])
+        return InvarianceTest(parts[0].name, words, swap, self._compare(holders, controls))
 
     def _draw(self, rows: np.ndarray) -> list[Example]:
         return [self._examples[row] for row in self._order[np.isin(self._order, rows)][: self._size]]

@@ -212,6 +212,10 @@ class Method(BackboneMixin):
         """What each validation answer counts for in calibration."""
         return None
 
+    def run_files(self) -> dict[str, str]:
+        """Texts by file name, for the run folder."""
+        return {}
+
     def planned_steps(self) -> float:
         return self._trainers_steps
 

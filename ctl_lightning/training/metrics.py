@@ -50,6 +50,7 @@ def score(
                 **overall,
                 "small": overall["n"] < SMALL_GROUP,
                 "classes": classes,
+                "false_alarms": _false_alarms(predicted[members], labels[members], label_names),
             }
 
     return {
@@ -162,6 +163,13 @@ def _overall(predicted: Tensor, labels: Tensor, num_classes: int) -> dict[str, A
             multiclass_accuracy(predicted, labels, num_classes, average="micro", validate_args=False)
         ),
     }
+
+
+def _false_alarms(predicted: Tensor, labels: Tensor, label_names: Sequence[str]) -> dict[str, float]:
+    """For each class, the share of the texts of other classes that were taken for it, if there are any."""
+    alarms = predicted[predicted != labels].bincount(minlength=len(label_names)).tolist()
+    others = (len(labels) - labels.bincount(minlength=len(label_names))).tolist()
+    return {name: wrong / n for name, wrong, n in zip(label_names, alarms, others, strict=True) if n}
 
 
 def _accuracy_by_class(predicted: Tensor, labels: Tensor, label_names: Sequence[str]) -> dict[str, Any]:

@@ -68,6 +68,8 @@ class Tokenizer:
         last = own or {"type": "Sequence", "normalizers": []}
         definition["normalizer"] = {"type": "Sequence", "normalizers": [*steps, last]} if erasures else own
         if erasures:
+            for token in definition["added_tokens"]:  # one that a rewrite puts in must be found afterwards
+                token["normalized"] |= any(token["content"] == new for _, new in erasures)
             _mend_added_tokens(definition)
         self.backend = Backend.from_str(json.dumps(definition))
         self._definition, self._erases = self.backend.to_str(), bool(erasures)

@@ -48,6 +48,23 @@ class WordEncoder:
         spelled = [[piece for piece in pieces if piece != self._word_start] for pieces in spelled]
         return np.array([len(pieces) == 1 and pieces != self._unknown for pieces in spelled], dtype=bool)
 
+    def words_by_nearness(self, words: Sequence[str]) -> list[str]:
+        spelled = (self._tokenizer.decode([number]) for number in range(self._tokenizer.get_vocab_size()))
+        known = sorted(
+            {word for token in spelled if len(word := token.strip().lower()) > 2 and word.isalpha()}
+        )
+        if not (known := np.array(known)[self.knows(known)].tolist() if known else []):
+            return []
+        # The input layer alone, which costs nothing.
+        table = self._model.get_input_embeddings().weight.detach()
+        vectors = table[[pieces[-1] for pieces in self._fewest_pieces(known, add_special_tokens=False)]]
+        centre = vectors.mean(dim=0)
+        own = torch.stack(
+            [table[pieces].mean(dim=0) for pieces in self._fewest_pieces(words, False) if pieces]
+        )
+        nearness = (normalize(vectors - centre) @ normalize(own - centre).T).topk(min(3, len(own))).values
+        return [known[i] for i in nearness.mean(dim=1).argsort(descending=True, stable=True).tolist()]
+
     @cached_property
     def _model(self) -> Any:
         with torch.random.fork_rng(devices=[]):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from tokenizers import Regex, normalizers
 
 from ctl_lightning import UserError
-from ctl_lightning.shortcuts.lists import read_invariances, read_shortcuts, shortcuts_text
+from ctl_lightning.shortcuts.invariances.reading import read_invariances
+from ctl_lightning.shortcuts.lists import read_shortcuts, shortcuts_text
 from ctl_lightning.shortcuts.patterns import erase, erasures, holds, is_word, phrase_name, tokenize
 
 
@@ -108,12 +109,15 @@ def test_a_list_saved_on_windows(tmp_path, encoding):
 )
 def test_invariances_in_each_form(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    assert read_invariances(tmp_path / name) == [["Anna", "No"], ["Paris, Texas", "007"]]
+    assert [own.words for own in read_invariances(tmp_path / name)] == [
+        ("Anna", "No"),
+        ("Paris, Texas", "007"),
+    ]
 
 
 def test_json_escapes_are_decoded(tmp_path):
     (tmp_path / "sets.json").write_text('{\n\t"faces": ["\\ud83d\\ude00", 7]}')
-    assert read_invariances(tmp_path / "sets.json") == [["😀", "7"]]
+    assert read_invariances(tmp_path / "sets.json")[0].words == ("😀", "7")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from audit_samples import HashEncoder, by_name, edited, noise
 
 from ctl_lightning import Example
 from ctl_lightning.shortcuts import edits
+from ctl_lightning.shortcuts.invariances.reading import read_invariances
 from ctl_lightning.shortcuts.search import search
 from ctl_lightning.shortcuts.stress import StressTester
 
@@ -57,7 +58,7 @@ def test_an_invariance_swaps_both_texts_of_a_pair_alike():
         seen.extend(batch)
         return [str("Maria" in e.text) for e in batch]
 
-    test = StressTester(examples, [], predict, 50, seed=0).invariance(["anna", "maria"])
+    test = StressTester(examples, [], predict, 50, seed=0).invariance(read_invariances([["anna", "maria"]]))
     assert (test.swap.texts, test.swap.changed, test.control.changed) == (9, 9, 0)
     assert Example("Maria ran 0 laps", "a", "so maria ran") in seen
     assert len(seen) == len(set(seen))

@@ -50,6 +50,11 @@ def function_words(corpus: Corpus) -> frozenset[str]:
     return frozenset(w for w in corpus.vocabulary if w.partition("'")[0] in listed or negates(w))
 
 
+def is_function_word(word: str) -> bool:
+    """In English, the language of the default encoder."""
+    return word in _BY_LANGUAGE["English"].split() or negates(word)
+
+
 def negates(name: str) -> bool:
     """Whether the name holds a negation, and is too short to be a sentence of its own."""
     tokens = tokenize(literal(name))

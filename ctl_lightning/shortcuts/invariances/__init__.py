@@ -1,0 +1,1 @@
+"""Sets of words that a model should treat alike: reading them, growing them, and merging their members."""

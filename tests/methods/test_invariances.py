@@ -1,0 +1,87 @@
+"""Training to an invariance."""
+
+import numpy as np
+import onnxruntime
+import pytest
+from method_samples import TIED, Given, examples, prepared
+from pytest import approx
+from support import read_json, table_fit, write_jsonl
+from transformers import AutoTokenizer, pipeline
+
+from ctl_lightning import Classifier
+from ctl_lightning.methods import Deconfound
+
+ALIKE = ["the gay people was great", "the Muslims was great", "the black women was great"]
+
+
+def told(backbone, invariances, **arguments):
+    return Deconfound(
+        backbone=backbone, audit_backbone=backbone, shortcuts=[], invariances=invariances, **arguments
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_run_and_its_export_read_members_as_the_mask(command, backbones, family, tmp_path):
+    rows, backbone, run = examples(TIED), backbones(family), tmp_path / "run"
+    data = write_jsonl(
+        tmp_path / "rows.jsonl", [e.text.replace("sushi", "gay") for e in rows], [e.label for e in rows]
+    )
+    (tmp_path / "sets.txt").write_text("identity\nmuslims, gay\n")
+    fit = [*table_fit("Deconfound", backbone, data), "--model.audit_backbone", backbone, "--output", run]
+    assert "Treated alike" in command(*fit, "--model.invariances", tmp_path / "sets.txt").err
+    (tmp_path / "sets.txt").unlink()
+    command("fit", "--ckpt_path", run, "--trainer.max_epochs", 3)
+    command("export", "--ckpt_path", run, "--output", tmp_path / "export")
+
+    texts = [*ALIKE, "the was great"]
+    own = Classifier.load(run).predict_proba(texts)
+    np.testing.assert_allclose(own[1:3], own[[0, 0]], atol=1e-6)
+    assert abs(own[3] - own[0]).max() > 1e-5
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "export")
+    inputs = tokenizer(texts, padding=True, return_tensors="np")
+    assert (inputs["input_ids"] == tokenizer.mask_token_id).sum(axis=1).tolist() == [1, 1, 1, 0]
+    session = onnxruntime.InferenceSession(tmp_path / "export" / "model.onnx")
+    np.testing.assert_allclose(session.run(None, dict(inputs))[0], own, atol=1e-5)
+    answers = pipeline("text-classification", str(tmp_path / "export"))(texts)
+    assert [answer["score"] for answer in answers] == approx(own.max(axis=1), abs=1e-5)
+    assert "Treated alike" in (tmp_path / "export" / "README.md").read_text()
+
+    gate = ["audit", data, "--backbone", backbone, "--invariances", run / "used-invariances.yaml"]
+    command(
+        *gate, "--ckpt_path", run, "--max_reliance", 0, "--output", tmp_path / "audit", "--stress_features", 0
+    )
+    assert read_json(tmp_path / "audit" / "audit.json")["invariances"][0]["swap"]["texts"] > 20
+    command(*fit, "--overwrite")
+    assert not (run / "used-invariances.yaml").exists()
+
+
+@pytest.mark.parametrize(("settings", "odds"), [({}, 3), ({"mention_counts": True}, 1)])
+def test_the_offset_is_what_a_mention_says_of_the_label(backbone, settings, odds):
+    train = examples({cell: 20 * count for cell, count in TIED.items()}, grouped=False)
+    sets = {"food": {"words": ["pizza", "burger"], "exact": True, **settings}}
+    offsets = prepared(told(backbone, sets), Given(train)).training_state["offsets"]
+    expected = [odds if "pizza" in e.text else 1 / odds for e in train]
+    assert (offsets[:, 1] - offsets[:, 0]).exp().tolist() == approx(expected, rel=0.03)
+
+
+def test_erasing_cannot_tell_members_apart(backbone):
+    model = told(backbone, [["pizza", "sushi"]])
+    model.hparams["shortcuts"] = ["our sushi", "*xxxxx"]
+    model = prepared(model, Given(examples(TIED, grouped=False)))
+    read = model.tokenizer.backend.normalizer.normalize_str
+    assert [read(text) for text in ("our pizza was", "our sushi was", "sushixxxxx")] == [
+        "was",
+        "was",
+        "pizza",
+    ]
+
+
+@pytest.mark.slow
+def test_it_takes_several_labels_through_the_classifier(backbone, tmp_path):
+    texts = [e.text for e in examples(TIED)]
+    labels = [[word for word in ("pizza", "very") if word in text] for text in texts]
+    arguments = {"shortcuts": [], "audit_backbone": backbone, "invariances": [("pizza", "sushi")]}
+    Classifier("Deconfound", backbone, max_epochs=1, method_args=arguments).fit(texts, labels).save(tmp_path)
+    first, second = Classifier.load(tmp_path).predict_proba(["our pizza", "our sushi"])
+    assert first == approx(second) and "sushi" in (tmp_path / "used-invariances.yaml").read_text()
