@@ -27,6 +27,9 @@ nav:
       - Give a text several labels: several-labels.md
       - Find shortcuts: audit.md
       - Train past shortcuts: deconfound.md
+      - Treat words alike: invariances.md
+      - Train on counterfactuals: counterfactuals.md
+      - Ship a moderation model: moderation.md
       - Label new texts: predict.md
       - Export a model: export.md
       - Work in Python: python.md
@@ -44,6 +47,7 @@ nav:
       - glossary.md
       - architecture.md
   - Results:
+      - Real shortcuts: natural.md
       - Methods compared: results.md
       - strength.md
       - safety.md

@@ -9,18 +9,30 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from benchmarks import scores
 from benchmarks.cell import Cell
 from ctl_lightning import cli
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.files import write_json
+from ctl_lightning.core.results import agreement_of
 from ctl_lightning.study.folder import BenchmarkFolder
 
-SUITES = ("paper", "paper-small", "ctl-choices", "ctl-depth", "robust", "natural", "two-cues", "tuning")
+SUITES = (
+    "paper",
+    "paper-small",
+    "ctl-choices",
+    "ctl-depth",
+    "robust",
+    "natural",
+    "revised",
+    "two-cues",
+    "tuning",
+)
 #: The studies with cells of their own, each with the modules whose `cells(data_dir)` yields them.
 OWN_CELLS = {
-    "safety": ("safety.audits", "safety.fits"),
+    "safety": ("safety.audits", "safety.fits", "safety.ties"),
     "speed": ("speed.cells",),
     "grammar": ("grammar",),
     "strength": ("strength.cells",),
@@ -39,6 +51,7 @@ def suite_records(folder: BenchmarkFolder) -> list[scores.Record]:
             + "".join(f", {key}={value}" for key, value in cell["grid"].items()),
             **{key: cell[key] for key in ("data", "method", "seed", "grid")},
             "f1": {split: own["f1"] for split, own in results["splits"].items()},
+            **_by_group(results["splits"]),
             "validation": {key: results["validation"][key] for key in ("loss", "f1", "worst_group_accuracy")},
             "epoch": results["selection"]["epoch"],
             "backbone": results["backbone"],
@@ -48,6 +61,19 @@ def suite_records(folder: BenchmarkFolder) -> list[scores.Record]:
         for cell in folder.read_manifest()["cells"]
         if (results := folder.results(cell["id"]))
     ]
+
+
+def _by_group(splits: dict[str, Any]) -> scores.Record:
+    """Each class's recall in each group, and the AUC, on the splits that have groups of their own."""
+    own = {name: split for name, split in splits.items() if split["groups"] and agreement_of(name) is None}
+    recall = {
+        name: {
+            group: {label: round(cell["accuracy"], 4) for label, cell in part["classes"].items()}
+            for group, part in split["groups"].items()
+        }
+        for name, split in own.items()
+    }
+    return {"recall": recall, "auc": {name: split["auc"] for name, split in own.items()}} if own else {}
 
 
 def run_cells(name: str, data_dir: Path, output: Path, workers: int, only: Sequence[str]) -> None:

@@ -51,16 +51,16 @@ class Scores:
         return read_suite(str(suite_file(self.name)))
 
     def f1(self, data: str, method: str, split: str) -> BySeed:
-        return {r["seed"]: 100 * r["f1"][split] for r in self._fits(data, method) if split in r["f1"]}
+        return {r["seed"]: 100 * r["f1"][split] for r in self.fits(data, method) if split in r["f1"]}
 
     def gain(self, data: str, method: str, split: str, over: str = "SFT") -> BySeed:
         return minus(self.f1(data, method, split), self.f1(data, over, split))
 
     def selected_epoch(self, data: str, method: str) -> float | None:
-        epochs = [record["epoch"] for record in self._fits(data, method) if record["epoch"]]
+        epochs = [record["epoch"] for record in self.fits(data, method) if record["epoch"]]
         return fmean(epochs) if epochs else None
 
-    def _fits(self, data: str, method: str) -> list[Record]:
+    def fits(self, data: str, method: str) -> list[Record]:
         return [record for record in self.records if (record["data"], record["method"]) == (data, method)]
 
     # The counts of a study with cells of its own.

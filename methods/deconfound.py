@@ -15,6 +15,7 @@ from ctl_lightning.methods.copying import Copying
 from ctl_lightning.shortcuts import price
 from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.finding import shown
+from ctl_lightning.shortcuts.invariances.decoys import with_decoys
 from ctl_lightning.shortcuts.invariances.reading import invariances_text, read_invariances
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
 from ctl_lightning.shortcuts.plan import Plan, Policy
@@ -67,13 +68,13 @@ class Deconfound(Copying):
         if plan.suggested:
             log.info(f"Suggested, but left alone: {shown(plan.suggested)}. `audit` says why.")
         self.tokenizer.erase(plan.rewrites(self.tokenizer.special_tokens.get("mask_token", "they")))
+        examples = [*self.originals(), *self.val_set.examples]
         self._tokenize_again()
         self._leave_out_blanks()
         self.provenance.pop("price", None)
         assert self.attached_data is not None
         if plan.acts and self.attached_data.split("val"):
             offsets = offsets[: len(self.attached_data.split("train"))]  # with few texts, both are trained on
-            examples = [*self.originals(), *self.val_set.examples]
             labels = self.task.targets(examples).long().numpy()
             whole, erased = Remains(examples, []), Remains(examples, plan.erasures, plan.merged)
             self.provenance["price"] = price.price(whole, erased, labels, self.labels, offsets)
@@ -92,6 +93,7 @@ class Deconfound(Copying):
             _ = self._word_sets  # A bad file is refused early. A resume needs none.
         super().attach(data)
         self._tokenized_with = self.tokenizer.state()
+        self._has_decoys = False
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
@@ -123,7 +125,13 @@ class Deconfound(Copying):
         return read_invariances(self.hparams["invariances"]) if self.hparams["invariances"] else []
 
     def _tokenize_again(self) -> None:
-        if self._tokenized_with != (state := self.tokenizer.state()):
+        records = self.provenance["shortcuts"].get("invariances")
+        is_due = records and self.hparams["offset"] != "none" and not self._has_decoys
+        if is_due:
+            sets = [*map(WordSet.from_record, records)]
+            self.train_set.examples = with_decoys(self.train_set.examples, sets, self.seed)
+            self._has_decoys = True
+        if self._tokenized_with != (state := self.tokenizer.state()) or is_due:
             for split in (self.train_set, self.val_set):
                 split.tokens = self.tokenize(split.examples).tokens
             self._tokenized_with = state

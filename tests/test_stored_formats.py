@@ -11,9 +11,12 @@ from pytest import approx
 from support import REPOSITORY, read_json, small_fit, write_backbone
 from transformers import AutoTokenizer, pipeline
 
-from ctl_lightning import Classifier
+from ctl_lightning import Classifier, Example
 from ctl_lightning.methods import SFT
 from ctl_lightning.runs.load import load_model
+from ctl_lightning.shortcuts.counterfactuals.pair_file import read_opposites
+from ctl_lightning.shortcuts.invariances.reading import read_invariances
+from ctl_lightning.shortcuts.invariances.word_set import merged
 from ctl_lightning.shortcuts.lists import read_shortcuts
 from ctl_lightning.study.benchmark.suite import read_suite
 
@@ -37,6 +40,16 @@ def test_the_first_release_is_among_them():
 def test_a_list_of_format_2_keeps_its_meaning():
     listed = read_shortcuts(REPOSITORY / "tests" / "fixtures" / "format-2" / "shortcuts.txt")
     assert listed == ["pizza", "<length>", "<hidden group>"]
+
+
+def test_a_runs_lists_of_format_1_keep_their_meaning():
+    folder = REPOSITORY / "tests" / "fixtures" / "lists-1"
+    sets = read_invariances(folder / "used-invariances.yaml")
+    assert merged(["an Asian, black folks, black tea, mate"], sets) == ["a <mask>, <mask>, black tea, tea"]
+    assert [own.mention_counts for own in sets] == [False, True]
+    assert read_opposites(folder / "used-opposites.csv", [Example("", "0"), Example("", "1")]) == [
+        ("awful", "great", "0", "1")
+    ]
 
 
 @pytest.mark.slow

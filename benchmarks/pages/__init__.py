@@ -6,13 +6,13 @@ from pathlib import Path
 import jinja2
 
 from benchmarks import grammar
-from benchmarks.pages import paper, rivals, safety, speed, strength
+from benchmarks.pages import natural, paper, rivals, safety, speed, strength
 from benchmarks.pages.wording import setting
 from benchmarks.scores import Scores
 from ctl_lightning.core.files import write_text
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("results", "paper", "safety", "strength", "speed", "grammar")
+PAGES = ("results", "natural", "paper", "safety", "strength", "speed", "grammar")
 _HEADLINES = re.compile(r"(?s)(?<=<!-- measured -->\n).*(?=<!-- end of measured -->)")
 
 
@@ -22,6 +22,7 @@ def render(template: str) -> str:
         loader=loader, undefined=jinja2.StrictUndefined, keep_trailing_newline=True
     )
     tools = {
+        "natural": natural,
         "paper": paper,
         "rivals": rivals,
         "safety": safety,

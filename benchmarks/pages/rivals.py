@@ -6,13 +6,13 @@ from statistics import fmean
 from benchmarks.pages.published import ID, SHIFTED
 from benchmarks.pages.verdicts import mean_interval
 from benchmarks.pages.wording import against, estimate, markdown_table, score, sides
-from benchmarks.scores import BySeed, Scores, mean_by_seed
+from benchmarks.scores import BySeed, Scores, mean_by_seed, minus
 from ctl_lightning.study.report.intervals import CONFIDENCE, Interval
 from ctl_lightning.study.report.shift_plot import draw_shift_plot
 
 PLANTED = {"yelp": "suffix, Yelp", "amazon": "suffix, Amazon", "source": "site", "news": "two cues, news"}
-#: For each natural shift: its data, the in-distribution split, and the shifted one.
-NATURAL = {
+#: For each shift: its data, the in-distribution split, and the shifted one.
+REVISED = {
     "IMDb revised": ("imdb", "original", "revised"),
     "SNLI revised premise": ("snli", "original", "revised_premise"),
     "SNLI revised hypothesis": ("snli", "original", "revised_hypothesis"),
@@ -41,13 +41,9 @@ def planted(scores: Scores) -> str:
     return f"{markdown_table(header, rows)}\n\n{against('SFT', gains, 'method')}"
 
 
-def mean_f1(scores: Scores, method: str, holds: bool = False) -> str:
-    """Over a suite's tasks and seeds."""
-    by_task = [
-        _holding(scores, task, method) if holds else scores.f1(task, method, SHIFTED)
-        for task in scores.suite.data
-    ]
-    return score(mean_by_seed(by_task), scores)
+def mean_f1(scores: Scores, method: str) -> str:
+    """With the cue reversed, over a suite's tasks and seeds."""
+    return score(mean_by_seed([scores.f1(task, method, SHIFTED) for task in scores.suite.data]), scores)
 
 
 def _holding(scores: Scores, task: str, method: str) -> BySeed:
@@ -55,17 +51,17 @@ def _holding(scores: Scores, task: str, method: str) -> BySeed:
     return scores.f1(task, method, ID) or scores.f1(task, method, "ood_90")
 
 
-def natural(scores: Scores) -> str:
+def revised(scores: Scores) -> str:
     def id_gain(method: str) -> BySeed:
-        splits = dict.fromkeys(shift[:2] for shift in NATURAL.values())
+        splits = dict.fromkeys(shift[:2] for shift in REVISED.values())
         return mean_by_seed([scores.gain(data, method, split) for data, split in splits])
 
     methods = [method for method in scores.suite.methods if method != "SFT"]
-    means = {method: mean_interval(mean_by_seed(_natural_gains(scores, method))) for method in methods}
+    means = {method: mean_interval(mean_by_seed(_revised_gains(scores, method))) for method in methods}
     rows = [
         [
             title,
-            *(score(scores.f1(shift[0], "SFT", shift[place]), scores) for shift in NATURAL.values()),
+            *(score(scores.f1(shift[0], "SFT", shift[place]), scores) for shift in REVISED.values()),
             "",
             "",
         ]
@@ -73,8 +69,8 @@ def natural(scores: Scores) -> str:
     ]
     singles: dict[str, Interval] = {}
     for method in methods:
-        own = list(map(mean_interval, _natural_gains(scores, method)))
-        singles |= {f"{method} on {shift}": gain for shift, gain in zip(NATURAL, own, strict=True)}
+        own = list(map(mean_interval, _revised_gains(scores, method)))
+        singles |= {f"{method} on {shift}": gain for shift, gain in zip(REVISED, own, strict=True)}
         cells = [*own, means[method], mean_interval(id_gain(method))]
         rows.append([f"{method} minus SFT", *(estimate(cell, scores) for cell in cells)])
     text = f"Averaged over the shifts: **{against('SFT', means, 'method')}**"
@@ -85,18 +81,19 @@ def natural(scores: Scores) -> str:
             f"{' (' + '; '.join(above) + ')' if above else ''} and {len(below)} below. "
             f"Chance alone would put about {count * (1 - CONFIDENCE) / 2:.1f} on each side."
         )
-    return f"{markdown_table(['method', *NATURAL, 'mean, shifted', 'mean, unshifted'], rows)}\n\n{text}"
+    return f"{markdown_table(['method', *REVISED, 'mean, shifted', 'mean, unshifted'], rows)}\n\n{text}"
 
 
-def best_natural_gain(scores: Scores) -> str:
-    methods = (method for method in scores.suite.methods if method != "SFT")
-    return (
-        f"{max(mean_interval(mean_by_seed(_natural_gains(scores, method))).mean for method in methods):.1f}"
-    )
+def headline(scores: Scores) -> list[str]:
+    """SFT's and Deconfound's macro-F1 with the cue reversed, and their difference while it holds."""
+    holding = [
+        mean_by_seed([_holding(scores, task, m) for task in scores.suite.data]) for m in ("Deconfound", "SFT")
+    ]
+    return [mean_f1(scores, "SFT"), mean_f1(scores, "Deconfound"), f"{fmean(minus(*holding).values()):+z.1f}"]
 
 
-def _natural_gains(scores: Scores, method: str) -> list[BySeed]:
-    return [scores.gain(data, method, split) for data, _, split in NATURAL.values()]
+def _revised_gains(scores: Scores, method: str) -> list[BySeed]:
+    return [scores.gain(data, method, split) for data, _, split in REVISED.values()]
 
 
 def tuning(scores: Scores, method: str, measure: str, scale: float = 1) -> str:

@@ -43,9 +43,10 @@ def setting(scores: Scores) -> str:
     precisions = scores.distinct("precision")
     if precisions != ["32-true"]:
         command += f" --precision {' or '.join(precisions)}"
+    epochs = scores.suite.trainer["max_epochs"]
     sentences = [
-        f"Measured by `{command}`: {listed([f'`{backbone}`' for backbone in scores.distinct('backbone')])}, up to "
-        f"{scores.suite.trainer['max_epochs']} epochs, seeds {', '.join(map(str, scores.distinct('seed')))}, "
+        f"Measured by `{command}`: {listed([f'`{backbone}`' for backbone in scores.distinct('backbone')])}, "
+        f"{'one epoch' if epochs == 1 else f'up to {epochs} epochs'}, seeds {', '.join(map(str, scores.distinct('seed')))}, "
         f"on {'; '.join(scores.distinct('hardware'))}."
     ]
     for commit in scores.distinct("commit"):

@@ -1,73 +1,88 @@
-# Shifts that nobody planted: revised IMDb and SNLI, CEBaB's edits, Amazon to Yelp and IMDb.
+# Shortcuts that nobody planted: identity terms, gender, and words that only keep company with the label.
 format: 3
 seeds: [1, 2, 3]
 baseline: SFT
-trainer: {max_epochs: 3}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 5.0e-4, pooling: pooler, head_start: random, calibrate: false}
+trainer: {max_epochs: 1}
+model: {backbone: sentence-transformers/all-MiniLM-L6-v2, max_length: 128}
 methods:
   SFT: {class_path: SFT}
-  SWA: {class_path: SWA}
-  WISE: {class_path: WISE}
-  CTL: {class_path: CTL}
-  # No method is told of a cue: those that need groups take them from the audit.
-  Deconfound: {class_path: Deconfound, init_args: {use_groups: false}}
-  GroupDRO: {class_path: GroupDRO, init_args: {use_groups: false}}
-  JTT: {class_path: JTT, init_args: {use_groups: false}}
-  DFR: {class_path: DFR, init_args: {use_groups: false}}
-  MMD: {class_path: MMD, init_args: {use_groups: false}}
-  PoE: {class_path: PoE, init_args: {use_groups: false}}
+  # The rivals are given the groups, and start from the same probe as SFT and Deconfound.
+  DFR: {class_path: DFR, init_args: {head_start: probe}, only: [wikitoxic, stormfront, bios]}
+  GroupDRO: {class_path: GroupDRO, init_args: {head_start: probe}, only: [wikitoxic, stormfront, bios]}
+  # It has no linear head to start from a probe, so it gets a higher rate.
+  CTL: {class_path: CTL, init_args: {lr: 1.0e-4}}
+  # Deconfound is told what the label must not depend on, and is not given the groups.
+  Deconfound identity:
+    class_path: Deconfound
+    init_args: {invariances: [identity], use_groups: false}
+    only: [wikitoxic, stormfront]
+  Deconfound gender:
+    class_path: Deconfound
+    init_args: {invariances: [gender], use_groups: false}
+    only: [bios]
+  Deconfound counterfactuals:
+    class_path: Deconfound
+    init_args: {counterfactuals: true}
+    only: [kindle, imdbsent]
+  # The built-in list without every third word.
+  Deconfound short list:
+    class_path: Deconfound
+    init_args:
+      use_groups: false
+      invariances:
+        - [
+          gay, lesbian, homosexual, heterosexual, asexual, pansexual, lgbtq, lgbtqia, transsexual, nonbinary,
+          intersex, cisgender, women, man, female, male, boy, muslim, jew, jewish, catholic, protestant, hindu,
+          buddhist, atheist, african, arab, european, caucasian, hispanic, latina, latinx, indigenous,
+          aboriginal, romani, biracial, whites, people of color, mexican, chinese, pakistani, japanese,
+          nigerian, somali, turkish, russian, irish, german, israeli, palestinian, migrant, refugee, asylum
+          seeker, disabled, autistic, paraplegic, paralyzed, dyslexic, wheelchair user, mentally ill, teenager,
+          teenage, middle aged, black, brown, straight, bi, blind, old, older, younger, english, spanish,
+          ]
+    only: [wikitoxic]
 # In each entry the first test split is the in-distribution one.
 data:
-  imdb:
+  wikitoxic:
     class_path: TextTable
     init_args:
-      train: ${data_dir}/imdb_cad_train_original.jsonl.gz
-      val: ${data_dir}/imdb_cad_dev_original.jsonl.gz
+      train: ${data_dir}/real/wikitoxic_train.jsonl.gz
       test:
-        original: ${data_dir}/imdb_cad_test_original.jsonl.gz
-        revised: ${data_dir}/imdb_cad_test_revised.jsonl.gz
-      batch_size: 16
-    model: {max_length: 128}
-  snli:
+        own: ${data_dir}/real/wikitoxic_test.jsonl.gz
+        hatecheck: ${data_dir}/real/hatecheck_identity.jsonl.gz
+        dixon: ${data_dir}/real/dixon_test.jsonl.gz
+      group_column: group
+      max_rows: {train: 5000, own: 2000}
+  stormfront:
     class_path: TextTable
     init_args:
-      train: ${data_dir}/snli.jsonl.gz
-      # Original pairs too. No premise of theirs is trained on, and their own dev split has only 200.
-      val: ${data_dir}/snli_cad_train_original.jsonl.gz
+      train: ${data_dir}/real/stormfront_train.jsonl.gz
       test:
-        original: ${data_dir}/snli_cad_test_original.jsonl.gz
-        revised_premise: ${data_dir}/snli_cad_test_revised_premise.jsonl.gz
-        revised_hypothesis: ${data_dir}/snli_cad_test_revised_hypothesis.jsonl.gz
-      where: {train: {premise_in_cad: false}}
+        own: ${data_dir}/real/stormfront_test.jsonl.gz
+        hatecheck: ${data_dir}/real/hatecheck_identity.jsonl.gz
+      group_column: group
+      max_rows: {train: 5000}
+  bios:
+    class_path: TextTable
+    init_args:
+      train: ${data_dir}/real/bios_train.jsonl.gz
+      test: {own: "${data_dir}/real/bios_test.jsonl.gz"}
+      group_column: group
+      # DFR fits its head on the validation texts, and a tenth would hold about 15 male nurses.
+      val_fraction: 0.2
+  kindle:
+    class_path: TextTable
+    init_args:
+      train: ${data_dir}/real/kindle_train.jsonl.gz
+      test:
+        own: ${data_dir}/real/kindle_test.jsonl.gz
+        revised: ${data_dir}/real/kindle_counterfactual.jsonl.gz
+      label_column: label
       max_rows: {train: 5000, val: 600}
-      batch_size: 32
-    model: {max_length: 48}
-  cebab:
+  imdbsent:
     class_path: TextTable
     init_args:
-      train: ${data_dir}/cebab_train.jsonl.gz
-      val: ${data_dir}/cebab_dev.jsonl.gz
+      train: ${data_dir}/real/imdbsent_train.jsonl.gz
       test:
-        original: ${data_dir}/cebab_test.jsonl.gz
-        edited: ${data_dir}/cebab_test.jsonl.gz
-      # Two classes: three stars and "no majority" are left out.
-      where:
-        train: {is_original: true, label: [1, 2, 4, 5]}
-        val: {is_original: true, label: [1, 2, 4, 5]}
-        original: {is_original: true, label: [1, 2, 4, 5]}
-        edited: {is_original: false, label: [1, 2, 4, 5]}
-      relabel: {"1": negative, "2": negative, "4": positive, "5": positive}
-      batch_size: 16
-    model: {max_length: 64}
-  amazon:
-    class_path: TextTable
-    init_args:
-      train: ${data_dir}/amazon.jsonl.gz
-      test_fraction: 0.1
-      test:
-        yelp: ${data_dir}/yelp.jsonl.gz
-        imdb: ${data_dir}/imdb_cad_test_original.jsonl.gz
-      relabel: {"0": negative, "1": positive}
-      max_rows: {train: 2400, val: 400, test: 1000, yelp: 1000}
-      batch_size: 16
-    model: {max_length: 64}
+        own: ${data_dir}/real/imdbsent_test.jsonl.gz
+        revised: ${data_dir}/real/imdbsent_counterfactual.jsonl.gz
+      max_rows: {train: 5000, val: 600}

@@ -20,6 +20,7 @@ from ctl_lightning.shortcuts.thresholds import SAME_GROUP
 GROUP = "<group>"
 MOST_GROUPS = 200
 SMALLEST_GROUP = 10
+_LEAST_MENTIONS = 5
 _LENGTH_CUTS = np.linspace(0.1, 0.9, 9)
 _WORDS_IN_A_NAME = 4
 
@@ -59,11 +60,17 @@ def groups(examples: Sequence[Example], labels: np.ndarray) -> Iterator[Confound
 def mentions(
     sets: Sequence[WordSet], examples: Sequence[Example], labels: np.ndarray
 ) -> Iterator[Confounder]:
-    """That a text holds some member of a set. Merging hides which, and leaves that in plain sight."""
+    """That a text holds some member of a set, which merging leaves in sight, and which of the common ones it is.
+
+    So a text whose label the member explains, as where "gay" is the insult, teaches little about the stand-in.
+    """
     for own in (own for own in sets if not own.mention_counts):
-        held = np.array([bool(own.members_in(example)) for example in examples])
-        if held[: len(labels)].any() and not held[: len(labels)].all():
-            yield Confounder(f"<a mention of {own.name}>", "", held[:, None])
+        found = [own.members_in(example) for example in examples]
+        counts = Counter(member for each in found[: len(labels)] for member in sorted(each))
+        common = [member for member, count in counts.most_common(MOST_GROUPS) if count >= _LEAST_MENTIONS]
+        if counts:
+            columns = np.array([[bool(each), *(member in each for member in common)] for each in found])
+            yield Confounder(f"<a mention of {own.name}>", "", columns)
 
 
 def length(remains: Remains, labels: np.ndarray) -> Confounder:

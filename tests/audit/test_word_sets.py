@@ -39,6 +39,7 @@ def by_tokenizer(text, sets):
         ),
         ("names", "Will Jamal mark an Ahmed essay?", "Will Alex mark an Alex essay?"),
         ([["寿司", "披萨"], ["c++", "a.b"]], "我爱披萨 in A.B, not axb", "我爱寿司 in c++, not axb"),
+        ([["Hull", "York"], ["Boston", "New York"]], "York, New York", "Hull, Boston"),
         ([["ab", "cd"], ["ef", "gh"], ["cd", "gh"]], "ab cd ef gh", "ab ab ab ab"),
     ],
 )

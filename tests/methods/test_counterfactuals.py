@@ -66,7 +66,7 @@ def test_a_copy_is_dropped_if_its_other_words_still_say_the_old_label():
     ("name", "content"),
     [
         ("own.csv", opposites_text(PAIRS[:1])),
-        ("semicolons.csv", "\ufeffdisappointing;great;;\r\n"),
+        ("semicolons.csv", "\ufeffWord;Opposite;;\r\ndisappointing;great;;\r\n"),
         ("spaces.txt", "# mine\ndisappointing great\nunseen words\n"),
         ("mapping.yaml", "disappointing: great"),
         ("lists.json", '[["disappointing", "great"]]'),

@@ -1,15 +1,19 @@
 """Training to an invariance."""
 
+from collections import Counter
+
 import numpy as np
 import onnxruntime
 import pytest
-from method_samples import TIED, Given, examples, prepared
+from method_samples import TIED, Cut, Given, examples, prepared
 from pytest import approx
-from support import read_json, table_fit, write_jsonl
+from support import assert_same_weights, read_json, table_fit, write_jsonl
 from transformers import AutoTokenizer, pipeline
 
-from ctl_lightning import Classifier
+from ctl_lightning import Classifier, Example
 from ctl_lightning.methods import Deconfound
+from ctl_lightning.shortcuts.invariances.decoys import with_decoys
+from ctl_lightning.shortcuts.invariances.reading import read_invariances
 
 ALIKE = ["the gay people was great", "the Muslims was great", "the black women was great"]
 
@@ -63,6 +67,37 @@ def test_the_offset_is_what_a_mention_says_of_the_label(backbone, settings, odds
     offsets = prepared(told(backbone, sets), Given(train)).training_state["offsets"]
     expected = [odds if "pizza" in e.text else 1 / odds for e in train]
     assert (offsets[:, 1] - offsets[:, 0]).exp().tolist() == approx(expected, rel=0.03)
+
+
+def test_decoys_replace_idle_words_and_cut_only_the_label_that_lacks_mentions():
+    rows = [Example(f"So kind. The table{n % 3} here.", "ok") for n in range(500)]
+    rows += [
+        Example(f"So rude. The {'tea' if n % 5 == 0 else f'table{n % 3}'} here.", "bad") for n in range(500)
+    ]
+    sets = read_invariances([["mate", "tea"]])
+    changed = Counter(
+        new[:2] for old, new in zip(rows, with_decoys(rows, sets, 0), strict=True) if new != old
+    )
+    whole = {("So kind. The mate here.", "ok"), ("So rude. The mate here.", "bad")}
+    assert changed.keys() == {*whole, ("The mate here.", "ok")}
+    assert changed.total() + 100 == approx(350, abs=35)
+    assert with_decoys(rows, read_invariances("gender"), 0) == rows
+
+
+@pytest.mark.slow
+def test_a_resumed_run_has_the_same_decoys(command, backbone, tmp_path, monkeypatch):
+    rows = examples(TIED)
+    data = write_jsonl(
+        tmp_path / "rows.jsonl", [e.text for e in rows[:-1]] + ["my bland"], [e.label for e in rows]
+    )
+    fit = [*table_fit("Deconfound", backbone, data), "--model.audit_backbone", backbone]
+    fit += ["--model.invariances", "[[bland, soggy]]"]
+    command(*fit, "--output", tmp_path / "whole")
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(Deconfound, "on_train_batch_end", lambda self, *_: Cut(3).on_train_batch_start(self))
+        command(*fit, "--output", tmp_path / "cut")
+    command("fit", "--ckpt_path", tmp_path / "cut")
+    assert_same_weights(tmp_path / "whole" / "last.ckpt", tmp_path / "cut" / "last.ckpt")
 
 
 def test_erasing_cannot_tell_members_apart(backbone):

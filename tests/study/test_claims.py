@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 from benchmarks import pages, scores
-from benchmarks.pages.rivals import NATURAL
+from benchmarks.pages.rivals import REVISED
 from benchmarks.pages.verdicts import overall, variance_ratio, verdict
 from benchmarks.pages.wording import setting
 from ctl_lightning.study.report.intervals import Interval
@@ -112,15 +112,28 @@ def test_each_claim_is_judged_from_the_scores(page_of):
     ("gain", "sentence"),
     [(5, "**Better than SFT: JTT. Worse: DFR."), (0, "**No method is shown to beat SFT. Worse: DFR.")],
 )
-def test_the_page_says_what_helps_on_natural_shifts(page_of, gain, sentence):
+def test_the_page_says_what_helps_on_revised_texts(page_of, gain, sentence):
     points = {}
-    for data, _, split in NATURAL.values():
+    for data, _, split in REVISED.values():
         points[data, "SFT", split] = [60, 70, 80]
         points[data, "JTT", split] = [59 + gain, 70 + gain, 81 + gain]
         points[data, "DFR", split] = [49, 60, 71]
-    page = page_of("results", "natural", points)
+    page = page_of("results", "revised", points)
     assert f"{sentence} Results are missing for 7 of the 9.**" in page
     assert f"Of the 12 single intervals, {6 if gain else 0} lie above zero" in page
+
+
+def test_the_targets_on_real_shortcuts_are_judged_from_the_groups(page_of):
+    def cell(method, ok, own):
+        recall = {"hatecheck": {"a": {"ok": 1, "toxic": 0.5}, "b": {"ok": ok, "toxic": 0.7}}}
+        extra = {"recall": recall, "auc": {"hatecheck": 0.9}}
+        return record("stormfront", method, 1, {"own": own, "hatecheck": 0.7}) | extra
+
+    scores.store("natural", [cell("SFT", 0.4, 0.7), cell("Deconfound identity", 0.92, 0.68)])
+    page = pages.render("natural")
+    assert "| SFT | 60.0 (1 of 3 seeds) | 60.0 (1 of 3 seeds) |" in page
+    assert "| `stormfront` | false alarms in the worst group: at most 10 | 8.0 | met |" in page
+    assert "| 90.0, +0.0 | **missed** |" in page and "at least -1.5 | -2.0 | **missed** |" in page
 
 
 def test_a_choice_is_compared_with_sft_and_with_ctl(page_of):
@@ -134,9 +147,9 @@ def test_a_choice_is_compared_with_sft_and_with_ctl(page_of):
 
 def test_a_cell_that_is_measured_again_replaces_its_record_and_is_named(page_of):
     first = [record("imdb", method, 1, {"revised": 0.6}) | {"commit": "abc"} for method in ("SFT", "SWA")]
-    scores.store("natural", first)
-    scores.store("natural", [record("imdb", "SWA", 1, {"revised": 0.75})])
-    stored = scores.Scores("natural")
+    scores.store("revised", first)
+    scores.store("revised", [record("imdb", "SWA", 1, {"revised": 0.75})])
+    stored = scores.Scores("revised")
     assert len(stored.records) == 2 and stored.gain("imdb", "SWA", "revised") == {1: approx(15)}
     assert setting(stored).endswith("on an abacus. All but SWA ran at commit abc.")
 

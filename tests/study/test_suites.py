@@ -9,9 +9,10 @@ from support import BUILT_IN, REPOSITORY, review_rows
 
 from benchmarks import corpora
 from benchmarks.pages.published import TABLES
-from benchmarks.pages.rivals import NATURAL
+from benchmarks.pages.rivals import REVISED
 from ctl_lightning.core.configs import shipped_suites
 from ctl_lightning.datamodules import TextTable
+from ctl_lightning.shortcuts.invariances.reading import built_in
 from ctl_lightning.study.benchmark.suite import read_suite
 
 SHIPPED = list(shipped_suites())
@@ -61,6 +62,12 @@ def test_paper_small_scales_every_training_size_alike():
 def test_suites_that_overlap_ask_for_the_same_cells(name, count):
     small = cells("paper-small")
     assert sum(small.get(pair) == cell for pair, cell in cells(name).items()) == count
+
+
+def test_the_short_list_lacks_every_third_word_of_the_built_in_one():
+    (kept,) = read_suite("natural").methods["Deconfound short list"].init_args["invariances"]
+    members = built_in("identity")[0].members
+    assert kept == [word for word in members if word not in members[2::3]]
 
 
 def test_robust_has_every_method():
@@ -116,13 +123,13 @@ def converted(tmp_path_factory):
     return root / "data"
 
 
-def test_natural_reads_the_converted_corpora_and_trains_on_originals_alone(converted):
+def test_revised_reads_the_converted_corpora_and_trains_on_originals_alone(converted):
     splits = {}
-    for name, entry in read_suite("natural", str(converted)).data.items():
+    for name, entry in read_suite("revised", str(converted)).data.items():
         data = TextTable(**entry.init_args)
         data.load(1)
         splits[name] = data.splits
-        shifts = [shift for shift in NATURAL.values() if shift[0] == name]
+        shifts = [shift for shift in REVISED.values() if shift[0] == name]
         assert data.scored_splits() == [shifts[0][1], *(shift[2] for shift in shifts)]
 
     def rows(name, split):

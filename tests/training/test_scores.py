@@ -8,6 +8,7 @@ from sklearn import metrics
 from sklearn.utils.class_weight import compute_class_weight
 
 from ctl_lightning import Example
+from ctl_lightning.core.results import detail_tables
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.methods import SFT
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader
@@ -43,6 +44,21 @@ def test_scores_equal_scikit_learns(seed):
         members = groups == "xyz".index(name)
         assert (group["n"], group["small"]) == (members.sum(), members.sum() < 30)
         assert group["accuracy"] == approx((predicted == labels)[members].mean(), abs=1e-6)
+        others = {c: predicted[members & (labels != c)] for c in range(classes)}
+        alarms = {names[c]: (own == c).mean() for c, own in others.items() if len(own)}
+        assert group["false_alarms"] == approx(alarms)
+
+
+def test_the_table_of_groups_has_the_worst_first_with_its_false_alarms():
+    labels, predicted = torch.tensor([0, 1, 0, 0, 0, 0, 1, 0]), torch.tensor([0, 1, 1, 1, 1, 0, 1, 1])
+    groups = torch.tensor([0, 0, 1, 1, 1, 1, 1, 2])
+    scores = score(torch.eye(2)[predicted].log_softmax(1), labels, groups, ["ok", "toxic"], "abc")
+    rows = [line.split()[:5] for line in detail_tables("test", scores).splitlines() if " toxic " in line]
+    assert [row for row in rows if row[0] in "abc"] == [
+        ["c", "toxic", "0", "-", "100.0"],
+        ["b", "toxic", "1", "100.0", "75.0"],
+        ["a", "toxic", "1", "100.0", "0.0"],
+    ]
 
 
 class Ladder(DataModule):

@@ -39,15 +39,17 @@ def read_opposites(path: Path, examples: Sequence[Example]) -> list[Opposites]:
     if lines and (version := _VERSION.search(lines[0])):
         check_format(int(version[1]), FORMAT, path)
     rows = structured(path, lines) if path.suffix.lower() in STRUCTURED else delimited_rows(lines, path)
-    rows = [list(row) for row in rows.items()] if isinstance(rows, dict) else rows
+    rows = [*map(list, rows.items())] if isinstance(rows, dict) else rows
+    rows = [row if isinstance(row, list) else [row] for row in rows]
+    rows = rows[1:] if rows and [fold(str(cell)) for cell in rows[0][:2]] == ["word", "opposite"] else rows
     require(rows, f"{path} has no pairs. Give one a line, such as: early, late")
     require(len(rows) <= MOST_WORDS, f"{path} has {len(rows):,} pairs, and the limit is {MOST_WORDS:,}.")
     sizes = Counter(example.label for example in examples)
     return [pair for row in rows for pair in _labelled(_checked(row, path, list(sizes)), examples, sizes)]
 
 
-def _checked(row: object, path: Path, labels: list[str]) -> list[str]:
-    cells = [" ".join(trimmed(str(cell)).split()) for cell in (row if isinstance(row, list) else [row])]
+def _checked(row: list[object], path: Path, labels: list[str]) -> list[str]:
+    cells = [" ".join(trimmed(str(cell)).split()) for cell in row]
     cells = [cell for cell in cells if cell]
     cells = cells[0].split() if len(cells) == 1 and cells[0].count(" ") == 1 else cells
     require(

@@ -31,6 +31,7 @@ _BY_LANGUAGE = {
 _NEGATIONS = """not no never none nobody nothing neither nor without cannot non dont didnt doesnt isnt wasnt
 cant wont nicht kein keine keinen nie niemals nichts ohne ne pas jamais rien sans nunca nada sin não niet
 geen inte ikke nie не нет ни değil لا ليس नहीं 안 않다 不 没 无 未 没有 ない ません ไม่"""
+_ENGLISH = frozenset(_BY_LANGUAGE["English"].split())
 # A list is of the corpus's language if it covers this share of the running words.
 _COVERAGE = 0.15
 _COMMONEST = 30
@@ -52,7 +53,7 @@ def function_words(corpus: Corpus) -> frozenset[str]:
 
 def is_function_word(word: str) -> bool:
     """In English, the language of the default encoder."""
-    return word in _BY_LANGUAGE["English"].split() or negates(word)
+    return word in _ENGLISH or word in _negations() or word.endswith("n't")
 
 
 def negates(name: str) -> bool:

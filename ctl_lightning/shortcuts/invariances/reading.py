@@ -62,12 +62,13 @@ def invariances_text(records: Sequence[dict[str, Any]]) -> str:
 def _from_file(given: str | Path) -> list[WordSet]:
     """Or from built-in names, which a command line may give as `[identity, gender]`."""
     names = [name.strip(" '\"").lower() for name in str(given).strip("[] ").split(",")]
-    if isinstance(given, str) and set(names) <= set(BUILT_IN):
-        return [own for name in names for own in built_in(name)]
     path = Path(os.path.expanduser(given))  # noqa: PTH111
+    is_file = os.path.isfile(path)  # noqa: PTH113
+    if set(names) <= set(BUILT_IN) and not is_file:
+        return [own for name in names for own in built_in(name)]
     unknown = next((name for name in names if name not in BUILT_IN), "")
     require(
-        os.path.isfile(path),  # noqa: PTH113
+        is_file,
         f"{quoted(str(given), 200)} is not a file of invariances, nor a built-in set.{did_you_mean(unknown, BUILT_IN)} "
         f"Those are {', '.join(BUILT_IN)}. A set of your own is a list in the list: [[Anna, Maria]].",
     )
@@ -89,8 +90,8 @@ def _from_entries(entries: Any, where: str) -> list[WordSet]:
     for name, entry in entries.items() if isinstance(entries, Mapping) else ((None, e) for e in entries):
         words = [entry] if isinstance(entry, str) else entry if isinstance(entry, list) else []
         spelled = [word.strip().lower() for word in map(str, words) if word.strip()]
-        if len(spelled) == 1 and spelled[0] in BUILT_IN:
-            sets += built_in(spelled[0])
+        if spelled and set(spelled) <= set(BUILT_IN):
+            sets += [own for name in spelled for own in built_in(name)]
         elif isinstance(entry, str | Path) and not where:
             sets += _from_file(entry)
         else:

@@ -47,11 +47,12 @@ def tie_of(parts: Sequence[WordSet], examples: Sequence[Example]) -> Tie:
     examples = list({(e.text, e.pair, e.label): e for e in examples}.values())
     labels = sorted(label_counts(examples))
     has = np.array([[name in names_of(e.label) for name in labels] for e in examples], dtype=float)
-    found = [[part.members_in(example) for example in examples] for part in parts]
+    by_text = [[part.members_in(example) for part in parts] for example in examples]
+    found = list(zip(*by_text, strict=True))
     tests = [_dependence(own, has, part.mention_counts) for part, own in zip(parts, found, strict=True)]
     explained = max((size for size, chance in tests if chance <= ALPHA / len(parts)), default=0.0)
 
-    held = [set().union(*own) for own in zip(*found, strict=True)]
+    held = [set().union(*own) for own in by_text]
     counts = Counter(member for own in held for member in sorted(own))
     common = [member for member, count in counts.most_common(200) if count >= LEAST_TEXTS]
     holders = np.array([[bool(own) for own in held], *([member in own for own in held] for member in common)])
@@ -74,7 +75,7 @@ def tie_of(parts: Sequence[WordSet], examples: Sequence[Example]) -> Tie:
     )
 
 
-def _dependence(found: list[set[str]], has: np.ndarray, mention_counts: bool) -> tuple[float, float]:
+def _dependence(found: Sequence[set[str]], has: np.ndarray, mention_counts: bool) -> tuple[float, float]:
     """The variance explained by each text's rarest common member, and the chance of so much in a chi-squared test."""
     counts = Counter(member for own in found for member in own)
     kinds = np.array(

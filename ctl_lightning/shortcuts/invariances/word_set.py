@@ -5,7 +5,7 @@ Like those of `patterns`, they run both in `regex` and in a tokenizer's normaliz
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -26,6 +26,7 @@ _PRONOUNS = "i you he she we they who"
 # A capitalised word other than It, This, That, What and their like.
 _NAME = r"(?-i:\b(?:[^\P{Lu}TW]\p{Ll}|[TW][a-gi-z])\p{Ll}{1,20})"
 _COPULA = r"(?:\s(?:am|is|are|was|were)|\s?" + escaped("'") + "(?:m|s|re))"
+_LETTERS = regex.compile(f"{LETTER}+")
 _EDGE = f"(?!(?<={LETTER}){LETTER})"
 
 
@@ -68,13 +69,28 @@ class WordSet:
         return list(self._compiled.finditer(text))
 
     def members_in(self, example: Example) -> set[str]:
-        texts = (example.text, example.pair or "")
+        texts = [text for text in (example.text, example.pair) if text and self._may_be_in(text)]
         return {" ".join(fold(match[0]).split()) for text in texts for match in self.mentions(text)}
 
     def record(self) -> dict[str, Any]:
         """As checkpoints and results store it."""
         lists = {key: list(getattr(self, key)) for key in ("words", "of_people", "near")}
         return {"name": self.name, "stand_in": self.stand_in, "mention_counts": self.mention_counts, **lists}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "WordSet":
+        fields: dict[str, Any] = {
+            key: tuple(own) if isinstance(own, list) else own for key, own in record.items()
+        }
+        return cls(**fields)
+
+    def _may_be_in(self, text: str) -> bool:
+        """Many times quicker than the expression."""
+        return "" in self._openings or not self._openings.isdisjoint(_runs_of_letters(text))
+
+    @cached_property
+    def _openings(self) -> frozenset[str]:
+        return frozenset(next(iter(_runs_of_letters(word)), "") for word in self.members)
 
     @cached_property
     def _compiled(self) -> regex.Pattern[str]:
@@ -84,7 +100,9 @@ class WordSet:
 def merges(sets: Sequence[WordSet], mask: str = MASK) -> list[tuple[str, str]]:
     """(expression, replacement) pairs that, applied in order, leave nothing to tell a set's members apart."""
     sets = _with_shared_stand_ins([replace(own, stand_in=own.stand_in.replace(MASK, mask)) for own in sets])
-    steps = [(f"(?i:{any_of(own.words)})", own.stand_in) for own in sets]
+    # One set's phrase may hold another's word, as "New York" does "York".
+    longest_first = sorted(sets, key=lambda own: -max(len(word.split()) for word in own.words))
+    steps = [(f"(?i:{any_of(own.words)})", own.stand_in) for own in longest_first]
     # From here on, members are their stand-ins, so a context cannot depend on which one stood there.
     for own in (own for own in sets if own.of_people):
         word = any_of([own.stand_in])
@@ -118,6 +136,11 @@ def _with_shared_stand_ins(sets: Sequence[WordSet]) -> list[WordSet]:
         result = [replace(o, stand_in=stand_in) if o.stand_in in joined else o for o in result]
         result.append(replace(own, stand_in=stand_in))
     return result
+
+
+@lru_cache(maxsize=1)  # One text goes to several sets in a row.
+def _runs_of_letters(text: str) -> list[str]:
+    return _LETTERS.findall(fold(text))
 
 
 def _start_differently(words: Sequence[str]) -> bool:
