@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from ctl_lightning.classifier import Classifier as Classifier
     from ctl_lightning.core.errors import UserError as UserError
     from ctl_lightning.core.examples import Example as Example
+    from ctl_lightning.deploy.checkup import Checkup as Checkup
+    from ctl_lightning.deploy.explanation import Explanation as Explanation
 
 # The public names, each with its module. They load on first use, so importing the package stays quick.
 _PUBLIC = {
     "Audit": "ctl_lightning.auditing.result",
+    "Checkup": "ctl_lightning.deploy.checkup",
     "Classifier": "ctl_lightning.classifier",
     "Example": "ctl_lightning.core.examples",
+    "Explanation": "ctl_lightning.deploy.explanation",
     "UserError": "ctl_lightning.core.errors",
     "audit": "ctl_lightning.auditing.api",
 }

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,14 +18,21 @@ from ctl_lightning.core import registry
 from ctl_lightning.core.console import log, notes
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example, label_counts
-from ctl_lightning.core.files import claimed
 from ctl_lightning.core.phrases import listed
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.splitting import hold_out
+from ctl_lightning.deploy.adapt import adapted, summary
+from ctl_lightning.deploy.batch import Batch, Item, LabelPositions
+from ctl_lightning.deploy.checkup import Checkup
+from ctl_lightning.deploy.explain import Explainer
+from ctl_lightning.deploy.explanation import Explanation
+from ctl_lightning.deploy.monitor import check_reference, checkup
 from ctl_lightning.runs.fit import fit_in_memory
-from ctl_lightning.runs.load import device_named, load_model
+from ctl_lightning.runs.load import device_named, load_model, save_model
+from ctl_lightning.runs.snapshots import sure_enough
+from ctl_lightning.study.comparison import answers_of, compared
 from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text, is_matrix
-from ctl_lightning.training.checkpoint import is_plain, plain, write_checkpoint
+from ctl_lightning.training.checkpoint import is_plain, plain
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -55,6 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Attributes:
         classes_: The labels, sorted, in the type that `fit` was given. Of a matrix, its columns.
         feature_names_in_: The two columns, if the pairs came in a table that names them.
+        adaptation_: What `adapt` found, as in `adaptation.json`, if it made this classifier.
         model_: The trained LightningModule.
     """
 
@@ -105,11 +114,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             f"seed must be 0 or more, not {self.seed}.",
         )
         texts, pairs = as_texts(X)
-        classes, names = as_labels(y, len(texts))
-        examples = [
-            Example(texts[row], names[row], pairs[row] if pairs else None, group)
-            for row, group in enumerate(as_groups(groups, len(texts)))
-        ]
+        examples, classes = _examples(texts, pairs, y, groups)
         data = _Examples(examples, self.val_fraction, self.batch_size)
         if pairs and (columns := _column_names(X)):
             data.columns = dict(zip(("text", "pair"), columns, strict=True))
@@ -123,16 +128,74 @@ class Classifier(ClassifierMixin, BaseEstimator):
             model = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
         return self._adopt(model.to(device_named(self._device())), classes)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities, `[texts, classes]`, in the order of `classes_`. Those of several labels are independent."""
-        return self._by_class(self._probabilities(X))
+    def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
+        """Probabilities, `[texts, classes]`, in the order of `classes_`. Those of several labels are independent.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most likely label of each text; or, for several, `[texts, classes]` of 0 and 1."""
-        probabilities = self._probabilities(X)
+        Only a classifier that was adapted with `groups` reads them. Where it lacks one, it guesses.
+        """
+        return self._by_class(self._probabilities(X, groups))
+
+    def predict(self, X: Any, groups: Any = None, *, target_accuracy: float | None = None) -> np.ndarray:
+        """The most likely label of each text; or, for several, `[texts, classes]` of 0 and 1.
+
+        With `target_accuracy`, the array holds objects, and `None` where the model is too unsure to reach it.
+        """
+        probabilities = self._probabilities(X, groups)
         if self.model_.task.has_several:
-            return self._by_class(self.model_.task.decide(probabilities).astype(int))
-        return self.classes_[self._by_class(probabilities).argmax(1)]
+            answers = self._by_class(self.model_.task.decide(probabilities).astype(int))
+        else:
+            answers = self.classes_[self._by_class(probabilities).argmax(1)]
+        if target_accuracy is not None:
+            answers = answers.astype(object)
+            with notes(verbose=False):
+                answers[~sure_enough(self.model_, target_accuracy)(probabilities)] = None
+        return answers
+
+    def adapt(self, X: Any, groups: Any = None) -> Self:
+        """A new classifier that fits unlabelled texts: their class shares, and what each shortcut now means."""
+        with notes(self.verbose):
+            model = adapted(_model_of(self), self._batch(X, groups))
+            log.info(summary(model.provenance["adaptation"]))
+        return copy(self)._adopt(model, self.classes_)  # noqa: SLF001
+
+    def monitor(
+        self, X: Any, y: Any = None, groups: Any = None, *, reference: "Classifier | None" = None
+    ) -> Checkup:
+        """Whether the model still works on new texts.
+
+        Args:
+            y: Labels for any of them, with `None` for the rest.
+            reference: A fitted `Deconfound` on the same data, to judge this model.
+        """
+        with notes(self.verbose):
+            batch = self._batch(X, groups, y)
+            if reference is not None:
+                check_reference(self.model_, _model_of(reference))
+            return checkup(self.model_, batch, None if reference is None else reference.model_)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """The words behind each text's answer."""
+        explain, (texts, pairs) = Explainer(_model_of(self)), self._texts(X)
+        return [explain(text, pairs[row] if pairs else None) for row, text in enumerate(texts)]
+
+    def compare(
+        self, others: "Mapping[str, Classifier]", X: Any, y: Any, groups: Any = None
+    ) -> dict[str, Any]:
+        """Each named classifier's macro-F1 and accuracy, and their differences from this one's, with 95% intervals."""
+        require(
+            isinstance(others, Mapping) and others and "this" not in others,
+            "Give the other classifiers by name, such as {'adapted': other}. This one is called 'this'.",
+        )
+        models = {name: _model_of(own) for name, own in {"this": self, **others}.items()}
+        examples = _examples(*self._texts(X), y, groups)[0]
+        for name, model in models.items():
+            unknown = sorted(label_counts(examples).keys() - set(model.labels))
+            require(
+                not unknown, f"The classifier {name!r} has no label {listed(unknown)}. Spell y as in fit."
+            )
+        return dict(
+            compared({name: {"": answers_of(own, examples)} for name, own in models.items()})["splits"][""]
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the texts whose label is right, or all of whose labels are."""
@@ -156,10 +219,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
             "dtype": self.classes_.dtype.str,
         }
-        with claimed(run.path):
-            write_checkpoint(self.model_.checkpoint(), run.best)
-            run.keep_only_best()
-            run.write_methods_files(self.model_.run_files())
+        save_model(self.model_, run.path)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
@@ -184,14 +244,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.one_d_array = tags.input_tags.string = tags.classifier_tags.multi_label = True
         return tags
 
-    def _probabilities(self, X: Any) -> np.ndarray:
+    def _texts(self, X: Any) -> tuple[list[str], list[str] | None]:
         check_is_fitted(self)
         texts, pairs = as_texts(X)
+        with notes(verbose=False):
+            self._check_column_names(X)
+        return texts, pairs
+
+    def _probabilities(self, X: Any, groups: Any) -> np.ndarray:
+        texts, pairs = self._texts(X)
         if not texts:
             return np.empty((0, self.model_.num_classes))
         with notes(verbose=False), self.model_.warning_of_unread():
-            self._check_column_names(X)
-            return self.model_.predict_proba(texts, pairs)
+            return self.model_.predict_proba(texts, pairs, groups=as_groups(groups, len(texts)))
+
+    def _batch(self, X: Any, groups: Any, y: Any = None) -> Batch:
+        texts, pairs = self._texts(X)
+        positions = LabelPositions(self.model_.labels, "Correct it, or put None in its place.")
+        labels = as_groups(y, len(texts), "labels")
+        return Batch.sampled(
+            Item(
+                row,
+                texts[row],
+                pairs[row] if pairs else None,
+                group,
+                positions.of(labels[row] or "", f"y[{row}]"),
+            )
+            for row, group in enumerate(as_groups(groups, len(texts)))
+        )
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """From the model's order to that of `classes_`. A label that no training text had gets 0."""
@@ -200,7 +280,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Method, classes: np.ndarray) -> Self:
         self.model_, self.classes_ = model, classes
-        self.__dict__.pop("feature_names_in_", None)
+        for name in ("feature_names_in_", "adaptation_"):
+            self.__dict__.pop(name, None)
+        if "adaptation" in model.provenance:
+            self.adaptation_ = model.provenance["adaptation"]
         if model.uses_pairs and len(model.columns) == 2:
             self.feature_names_in_ = np.array([model.columns["text"], model.columns["pair"]], dtype=object)
         return self
@@ -238,6 +321,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         arguments = {name: value for name, value in arguments.items() if name in accepted}
         return method(**plain({**arguments, **(self.method_args or {})}))
+
+
+def _model_of(classifier: Classifier) -> Method:
+    require(
+        isinstance(classifier, Classifier),
+        f"Expected a Classifier, not {classifier!r:.60}. Open a run with Classifier.load.",
+    )
+    check_is_fitted(classifier)
+    return classifier.model_
+
+
+def _examples(
+    texts: list[str], pairs: list[str] | None, y: Any, groups: Any
+) -> tuple[list[Example], np.ndarray]:
+    """With the classes, in their own type."""
+    classes, names = as_labels(y, len(texts))
+    return [
+        Example(texts[row], names[row], pairs[row] if pairs else None, group)
+        for row, group in enumerate(as_groups(groups, len(texts)))
+    ], classes
 
 
 def _column_names(table: Any) -> list[str]:

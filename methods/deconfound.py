@@ -11,8 +11,10 @@ from torch import Tensor
 from ctl_lightning.core.console import log
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.core.run_folder import INVARIANCES, OPPOSITES
+from ctl_lightning.estimates.cues import Known
 from ctl_lightning.methods.copying import Copying
 from ctl_lightning.shortcuts import price
+from ctl_lightning.shortcuts.confounders import GROUP
 from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.shortcuts.invariances.decoys import with_decoys
@@ -81,6 +83,10 @@ class Deconfound(Copying):
 
     def description(self) -> dict[str, Any]:
         return super().description() | {key: self.provenance.get(key) for key in ("price", "counterfactuals")}
+
+    def known_shortcuts(self) -> Known:
+        plan = self.provenance.get("shortcuts", {})
+        return Known(plan, self.provenance.get("has_groups", GROUP in plan.get("adjusted_for", ())))
 
     def run_files(self) -> dict[str, str]:
         sets = self.provenance.get("shortcuts", {}).get("invariances")

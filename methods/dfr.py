@@ -38,6 +38,8 @@ class DFR(ShortcutAware):
         selection: What picks `best.ckpt`. The paper takes the encoder as training leaves it.
     """
 
+    fits_on_validation = True
+
     def __init__(
         self, refits: int = 20, c: float | None = None, selection: Selection = "last", **kwargs: Any
     ) -> None:

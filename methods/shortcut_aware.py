@@ -101,6 +101,7 @@ class ShortcutAware(SFT):
         originals = self.originals()
         plan = self._shared_plan(self.policy(listed, grouped), originals, val)
         self.provenance["shortcuts"] = plan.record() | ({"adjusted_for": [GROUP]} if groups_suffice else {})
+        self.provenance["has_groups"] = grouped
 
         # A plan's classes are in alphabetical order.
         offsets = plan.offsets[:, np.searchsorted(sorted(self.labels), self.labels)]

@@ -1,50 +1,43 @@
 """`predict`: label a file with a trained model."""
 
+from functools import cache, partial
 from pathlib import Path
 
-from ctl_lightning.cli.parser import DEVICE_HELP, FORM_OPTIONS, Parser
+from ctl_lightning.cli.new_texts import new_parser, parsed, reading
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.runs.predict import load_predictor, predict_file
 
 
 def run(arguments: list[str]) -> None:
-    parser = Parser(
-        "predict", "Label a file, keeping its rows and columns. A column is a name, or a position from 0."
-    )
-    parser.add_argument("--ckpt_path", required=True, metavar="RUN", help="a run folder, or a .ckpt file")
-    parser.add_argument(
-        "--input", required=True, metavar="FILE", help="any table that `inspect` reads; labels are not needed"
-    )
-    parser.add_argument(
+    parser = new_parser("predict", "Label a file, keeping its rows and columns.")
+    add = parser.add_argument
+    add(
         "--output",
         required=True,
         metavar="FILE",
         type=Path,
         help=".csv, .tsv, .json or .jsonl (each also with .gz), .xlsx or .parquet",
     )
-    parser.add_argument("--text_column", help="the texts (default: as in training, or found unasked)")
-    parser.add_argument("--pair_column", help="the second text, for a model trained on pairs")
-    parser.add_form_options()
-    parser.add_argument("--batch_size", type=int, default=64, help="texts in a step (default: 64)")
-    parser.add_argument(
-        "--max_length", type=int, help="the tokens read of each text (default: as in training)"
+    add("--max_length", type=int, help="the tokens read of each text (default: as in training)")
+    add(
+        "--target_accuracy",
+        metavar="SHARE",
+        type=float,
+        help="leave the prediction empty where the model is too unsure to reach this accuracy, such as 0.95",
     )
-    parser.add_argument("--device", default="auto", help=DEVICE_HELP)
-    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
-    options = parser.parse_args(arguments)
-    require(options.batch_size >= 1, f"--batch_size must be 1 or more, not {options.batch_size}.")
+    options = parsed(parser, arguments)
+    target = options.target_accuracy
     require(
-        Path(options.ckpt_path).exists(),
-        f"{options.ckpt_path} does not exist. Give --ckpt_path the folder that `fit` wrote.",
+        target is None or 0 < target < 1,
+        f"--target_accuracy is a share: give more than 0 and under 1, such as 0.95; not {target}.",
     )
-    count = predict_file(
-        options.input,
-        options.output,
-        lambda: load_predictor(options.ckpt_path, options.batch_size, options.device, options.max_length),
-        text_column=options.text_column,
-        pair_column=options.pair_column,
-        overwrite=options.overwrite,
-        **{name: getattr(options, name) for name in FORM_OPTIONS},
-    )
+    settings = options.batch_size, options.device, options.max_length, target
+    load = cache(partial(load_predictor, options.ckpt_path, *settings))
+    count = predict_file(options.input, options.output, load, overwrite=options.overwrite, **reading(options))
     print(f"Wrote {counted(count, 'row')} to {options.output}.")
+    if target:
+        answered = load().tally["answered"]
+        print(
+            f"Answered {answered:,} of them ({answered / count:.1%}), for an accuracy of {target:g} or more."
+        )

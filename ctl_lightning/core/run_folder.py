@@ -35,6 +35,7 @@ class RunFolder:
         self.last = self.path / "last.ckpt"
         self.metrics = self.path / "metrics.csv"
         self.results = self.path / "results.json"
+        self.adaptation = self.path / "adaptation.json"
         #: Holds a new run's first checkpoint while the run that it replaces is still whole.
         self.incoming = self.path / ".incoming.ckpt"
         self._status = self.path / "status.json"
@@ -70,7 +71,7 @@ class RunFolder:
         """Mark the run as under way. Scores of earlier weights go, and in a fresh run so do the weights."""
         self._folders_made = missing_parents(self._status)
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
-        stale = [*self.all_results(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
+        stale = [*self.all_results(), self.adaptation, *self.path.glob(f"{PARTIAL_PREFIX}*")]
         for path in [self.last, self.best, *stale] if fresh else stale:
             remove(path)
         if fresh:
@@ -103,7 +104,7 @@ class RunFolder:
         if self.is_started:
             for path in (self.config, self.last, self.metrics, self._status):
                 remove(path)
-        for path in self.all_results():
+        for path in (*self.all_results(), self.adaptation):
             remove(path)
 
     def all_results(self) -> list[Path]:

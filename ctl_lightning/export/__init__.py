@@ -5,13 +5,14 @@ from pathlib import Path
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import atomic_folder, check_output_folder, remove
+from ctl_lightning.core.files import atomic_folder, check_output_folder, remove, write_json
 from ctl_lightning.core.run_folder import find_checkpoint
 
 ONNX_MODEL = "model.onnx"
 INT8_MODEL = "model.int8.onnx"
+SHORTCUTS = "shortcuts.json"
 # Files of an earlier export that this one may not replace, and that would then describe another model.
-_OPTIONAL_FILES = (INT8_MODEL, "model.onnx.data", "model.safetensors", "weights.safetensors")
+_OPTIONAL_FILES = (INT8_MODEL, "model.onnx.data", "model.safetensors", "weights.safetensors", SHORTCUTS)
 
 
 def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrite: bool = False) -> None:
@@ -24,6 +25,7 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
     )
 
     from ctl_lightning.export.card import write_card
+    from ctl_lightning.export.offsets import offsets_of
     from ctl_lightning.export.onnx_model import write_int8, write_onnx
     from ctl_lightning.export.weights import write_tokenizer, write_weights
     from ctl_lightning.runs.load import open_checkpoint
@@ -40,7 +42,12 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
         write_onnx(model, scratch / ONNX_MODEL)
         if quantize:
             write_int8(scratch / ONNX_MODEL, scratch / INT8_MODEL)
-        write_card(model, checkpoint_file, scratch, has_pipeline, quantize)
+        if offsets := offsets_of(model):
+            write_json(scratch / SHORTCUTS, offsets)
+            log.warning(
+                "The graph cannot see the shortcuts that this model adapted to. README.md has the lines that add them."
+            )
+        write_card(model, checkpoint_file, scratch, has_pipeline, quantize, offsets)
         stale = [name for name in _OPTIONAL_FILES if not (scratch / name).exists()]
     for name in stale:
         remove(output / name)

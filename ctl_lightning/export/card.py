@@ -16,7 +16,14 @@ from ctl_lightning.shortcuts import price
 from ctl_lightning.training.method import Method
 
 
-def write_card(model: Method, checkpoint: Path, folder: Path, has_pipeline: bool, has_int8: bool) -> None:
+def write_card(
+    model: Method,
+    checkpoint: Path,
+    folder: Path,
+    has_pipeline: bool,
+    has_int8: bool,
+    offsets: dict[str, Any] | None,
+) -> None:
     results = _results_of(model, checkpoint)
     if not results:
         log.warning("This checkpoint has no test results, so the model card has no scores. Run `test` first.")
@@ -46,6 +53,7 @@ def write_card(model: Method, checkpoint: Path, folder: Path, has_pipeline: bool
         version=installed_versions()["ctl-lightning"],
         has_pipeline=has_pipeline,
         has_int8=has_int8,
+        offsets=offsets,
         stride=window_stride(model),
     )
     (folder / "README.md").write_text(card, encoding="utf-8")

@@ -97,7 +97,8 @@ def _check(model: Method, path: Path) -> None:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     for texts in _PROBES:
         (exported,) = session.run(None, {name: ids.numpy() for name, ids in _inputs(model, texts).items()})
-        gap = np.abs(exported - model.predict_proba(texts, _pairs(model, texts))).max()
+        own = model.task.probabilities(torch.from_numpy(model.raw_logits(texts, _pairs(model, texts))))
+        gap = np.abs(exported - own.numpy()).max()
         require(
             gap <= TOLERANCE,
             f"The ONNX graph differs from {type(model).__name__}'s own answers by {gap:.1g}, so nothing was "

@@ -7,8 +7,9 @@ import torch
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.files import claimed, write_json
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
-from ctl_lightning.training.checkpoint import read_checkpoint
+from ctl_lightning.training.checkpoint import read_checkpoint, write_checkpoint
 from ctl_lightning.training.method import Method
 
 
@@ -22,7 +23,20 @@ def open_checkpoint(ckpt_path: str | Path) -> dict[str, Any]:
 
 def load_model(ckpt_path: str | Path, device: str = "auto", **test_time_arguments: Any) -> Method:
     """The trained method, ready to predict."""
-    return Method.from_checkpoint(open_checkpoint(ckpt_path), **test_time_arguments).to(device_named(device))
+    model = Method.from_checkpoint(open_checkpoint(ckpt_path), **test_time_arguments)
+    model.loaded_from = RunFolder(ckpt_path)
+    return model.to(device_named(device))
+
+
+def save_model(model: Method, folder: Path) -> None:
+    """A run folder with one checkpoint, in place of any run that was there."""
+    run = RunFolder(folder)
+    with claimed(run.path):
+        write_checkpoint(model.checkpoint(), run.best)
+        run.keep_only_best()
+        run.write_methods_files(model.run_files())
+        if record := model.provenance.get("adaptation"):
+            write_json(run.adaptation, record)
 
 
 def device_named(name: str) -> torch.device:

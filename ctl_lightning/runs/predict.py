@@ -1,5 +1,6 @@
 """Labels a file of any size in flat memory, keeping its rows, their order and their columns."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -11,8 +12,7 @@ from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.files import check_writable
 from ctl_lightning.core.phrases import counted, listed
-from ctl_lightning.tables import Reading, open_rows, split_names
-from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.runs.inputs import Input
 from ctl_lightning.tables.file import File, suffix
 from ctl_lightning.tables.json_records import JSON_SUFFIXES
 from ctl_lightning.tables.read import cell_text
@@ -35,34 +35,47 @@ class Predictor:
 
     Attributes:
         probabilities: From texts and their pairs (or None) to one row of probabilities for each.
+            If it `takes_groups`, those come third.
         answers: From those rows to each text's prediction. By default, its likeliest label.
+        is_sure: From those rows to whether each text is answered.
+        tally: How many texts have been `answered`.
         columns: The columns that the model was trained on, by role.
         erases_wholly: For each text, whether the model erases all of it.
     """
 
     labels: Sequence[str]
-    probabilities: Callable[[list[str], list[str] | None], Any]
+    probabilities: Callable[..., Any]
     uses_pairs: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     erases_wholly: Callable[[list[str]], list[bool]] = lambda texts: [False] * len(texts)
     warning_of_unread: Callable[[], AbstractContextManager[None]] = nullcontext
     answers: Callable[[Any], list[str]] | None = None
+    takes_groups: bool = False
+    is_sure: Callable[[Any], Any] | None = None
+    tally: Counter[str] = field(default_factory=Counter)
 
 
 def load_predictor(
-    run: str | Path, batch_size: int = 64, device: str = "auto", max_length: int | None = None
+    run: str | Path,
+    batch_size: int = 64,
+    device: str = "auto",
+    max_length: int | None = None,
+    target_accuracy: float | None = None,
 ) -> Predictor:
     from ctl_lightning.runs.load import load_model
+    from ctl_lightning.runs.snapshots import sure_enough, trained_columns
 
     model = load_model(run, device, **{} if max_length is None else {"max_length": max_length})
     return Predictor(
         model.labels,
-        lambda texts, pairs: model.predict_proba(texts, pairs, batch_size=batch_size),
+        lambda texts, pairs, groups=None: model.predict_proba(texts, pairs, batch_size, groups),
         model.uses_pairs,
-        model.columns,
+        trained_columns(model),
         model.tokenizer.erases_wholly,
         model.warning_of_unread,
         model.task.answers,
+        bool(model.adaptation and model.adaptation.takes_groups),
+        sure_enough(model, target_accuracy) if target_accuracy else None,
     )
 
 
@@ -71,37 +84,25 @@ def predict_file(
     output: Path,
     load: Callable[[], Predictor],
     *,
-    text_column: Column = None,
-    pair_column: Column = None,
     overwrite: bool = False,
-    **form: Any,
+    **reading: Any,
 ) -> int:
     """Write `output`, and return how many rows it has. `load` is called only once both files pass.
 
-    `form` is the input's `encoding`, `separator` and `sheet`.
+    `reading` is for `Input`.
     """
     _check_output(source, output, overwrite)
-    splits = split_names(source)
-    split = "test" if "test" in splits or not splits else splits[0]
-    reading = Reading(split=split, expected=expected_names(text_column, pair_column), **form)
-    rows = open_rows(source, reading)
-    chooser = ColumnChooser(rows)
-    if chooser.named(text_column, "text") is None:
-        chooser.text_candidates()
-    chooser.named(pair_column, "pair")
+    given = Input(source, **reading)
+    rows = given.rows
     columns, count = _survey(rows, output)
     if output.exists() and Path(source).exists() and output.samefile(source):
         _check_nothing_is_lost(rows, output)
 
     predictor = load()
-    remembered = expected_names(predictor.columns.get("text"), predictor.columns.get("pair"))
-    if remembered and not all(map(chooser.find, remembered)) and text_column is None:
-        # The training file's names may reveal a header that looked like a text.
-        rows = open_rows(source, replace(reading, expected=[*remembered, *expected_names(pair_column)]))
-        columns, count = _survey(rows, output)
-    text, pair = _choose_columns(rows, predictor, text_column, pair_column)
-    for note in (*rows.notes, *rows.left_out_notes()):
-        log.warning("%s: %s", rows.source, note)
+    given.choose(predictor.columns, predictor.uses_pairs, predictor.takes_groups)
+    if given.rows is not rows:
+        columns, count = _survey(given.rows, output)
+    given.warn()
 
     is_json = suffix(output.name) in JSON_SUFFIXES
     added = {"prediction": OutputColumn("prediction", {str})} | {
@@ -115,7 +116,7 @@ def predict_file(
     }
     labelled = (
         {renamed.get(name, name): cell for name, cell in row.items()} | _answer(predictor, scores, is_json)
-        for row, scores in _scored(rows, count, predictor, text, pair)
+        for row, scores in _scored(given, count, predictor)
     )
     with predictor.warning_of_unread():
         write_rows(output, kept | added, labelled, predictor.labels)
@@ -163,33 +164,6 @@ def _survey(rows: Rows, output: Path) -> tuple[dict[str, OutputColumn], int]:
     return columns, count
 
 
-def _choose_columns(
-    rows: Rows, predictor: Predictor, text_column: Column, pair_column: Column
-) -> tuple[str, str | None]:
-    chooser = ColumnChooser(rows)
-    text, pair = chooser.named(text_column, "text"), chooser.named(pair_column, "pair")
-    require(
-        predictor.uses_pairs or pair is None,
-        "This model was trained on single texts, not on pairs. Leave out --pair_column.",
-    )
-    text = text or chooser.remembered(predictor.columns.get("text"), "text")
-    if predictor.uses_pairs:
-        pair = pair or chooser.remembered(predictor.columns.get("pair"), "pair")
-        if both := chooser.named_pair(text, pair):
-            text, pair = both
-        if pair is None:
-            raise UserError(
-                f"This model was trained on pairs of texts, and {rows.source} has no column for the second. "
-                "Set --text_column and --pair_column."
-            )
-    text = text or chooser.text()
-    second = f", pair from column {chooser.public(pair)!r}" if pair else ""
-    log.info(
-        "%s (%s): text from column %r%s.", rows.source, rows.form.describe(), chooser.public(text), second
-    )
-    return text, pair
-
-
 def _make_room(columns: Mapping[str, object], added: Mapping[str, object]) -> dict[str, str]:
     """New names for the input's columns that ours would replace."""
     renamed: dict[str, str] = {}
@@ -206,9 +180,8 @@ def _make_room(columns: Mapping[str, object], added: Mapping[str, object]) -> di
     return renamed
 
 
-def _scored(
-    rows: Rows, count: int, predictor: Predictor, text: str, pair: str | None
-) -> Iterator[tuple[Row, list[float] | None]]:
+def _scored(given: Input, count: int, predictor: Predictor) -> Iterator[tuple[Row, list[float] | None]]:
+    rows, text, pair, group = given.rows, given.text, given.pair, given.group
     blank = erased = 0
     with progress(total=count, desc="Predicting", unit=" rows") as bar:
         for chunk in _chunks(rows):
@@ -216,7 +189,10 @@ def _scored(
             is_erased = predictor.erases_wholly(texts)
             filled = [index for index, value in enumerate(texts) if value and not is_erased[index]]
             pairs = [cell_text(rows, *chunk[index], pair) for index in filled] if pair else None
-            scores = predictor.probabilities([texts[index] for index in filled], pairs) if filled else []
+            groups = [[cell_text(rows, *chunk[index], group) for index in filled]] if group else []
+            scores = (
+                predictor.probabilities([texts[index] for index in filled], pairs, *groups) if filled else []
+            )
             by_index = dict(zip(filled, scores, strict=True))
             for index, (_, row) in enumerate(chunk):
                 yield row, list(map(float, by_index[index])) if index in by_index else None
@@ -248,6 +224,9 @@ def _answer(predictor: Predictor, scores: list[float] | None, is_json: bool) -> 
     prediction: Any = max(by_label, key=lambda label: by_label[label], default=None)
     if scores and predictor.answers:
         prediction = as_json(predictor.answers([scores])[0])
+    if scores and predictor.is_sure and not predictor.is_sure([scores])[0]:
+        prediction = None
+    predictor.tally["answered"] += prediction is not None
     if is_json:
         return {"prediction": prediction, "probabilities": by_label or None}
     return {"prediction": prediction} | {f"p_{label}": score for label, score in by_label.items()}

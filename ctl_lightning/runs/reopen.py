@@ -3,17 +3,21 @@
 from pathlib import Path
 from typing import Any
 
+from lightning.pytorch.utilities.seed import isolate_rng
+
 from ctl_lightning.core import registry
 from ctl_lightning.core.configs import read_config, upgraded
+from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.evaluate import evaluate
-from ctl_lightning.runs.held_out import keep_unseen
+from ctl_lightning.runs.held_out import has_only_cross_validation, keep_unseen
 from ctl_lightning.runs.lightning_cli import Command
 from ctl_lightning.runs.load import open_checkpoint
 from ctl_lightning.training.checkpoint import plain
-from ctl_lightning.training.datamodule import FIT_SPLITS
+from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.method import Method
 
 
@@ -37,10 +41,54 @@ def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
     return evaluate(model, data, command.trainer_options, command.stored, verb == "validate")
 
 
-def _settings_of(model: Method, run: RunFolder, data_options: list[str]) -> dict[str, Any]:
+def stored_config(model: Method, run: RunFolder | None) -> dict[str, Any]:
+    """The file goes first, since the user may have pointed it at data that moved."""
+    return (
+        read_config(run.config)
+        if run and run.config.is_file()
+        else upgraded(model.provenance.get("config", {}))
+    )
+
+
+def stored_data(model: Method, test: str | None = None, without_tests: bool = False) -> DataModule:
+    """A loaded model's data, loaded. `test` is a file in place of its test splits."""
+    settings = _settings_of(model, model.loaded_from, ["test"] if test else [])
+    del settings["model"]
+    stored = settings.get("data", {}).get("init_args", {})
+    if without_tests and stored.get("test"):
+        settings["data"] = settings["data"] | {"init_args": stored | {"test": None}}
+    if test and "train" not in stored:
+        settings["data"] = {"class_path": "TextTable"}
+    require("data" in settings, "A run that was saved from Python names no data. Give --data.test a file.")
+    arguments = Arguments(["--data.test", test] if test else [])
+    arguments.put_first(settings)
+    with isolate_rng():
+        command = Command("splits", arguments)
+        command.datamodule.load(command.seed)
+    return command.datamodule
+
+
+def held_out_splits(model: Method, test: str | None) -> dict[str, list[Example]]:
+    """The splits that `test` scores, less the training split."""
+    data = stored_data(model, test)
+    data.check_labels(model.labels)
+    names = [name for name in data.scored_splits() if name != "train"]
+    if names == ["val"]:
+        is_held_out = data.split("val") and not has_only_cross_validation(model, data)
+        require(
+            is_held_out,
+            "The run held no texts out, so there is nothing to compare on. Give --data.test a file.",
+        )
+        log.warning(
+            "The run has no test data, so it is scored on the validation split, which chose its checkpoint."
+        )
+    keep_unseen(model, data, names)
+    return {name: data.split(name) for name in names}
+
+
+def _settings_of(model: Method, run: RunFolder | None, data_options: list[str]) -> dict[str, Any]:
     """The run's seed, data and method. Its trainer options stay behind: scoring may be on other hardware."""
-    # The file goes first, since the user may have pointed it at data that moved.
-    config = read_config(run.config) if run.config.is_file() else upgraded(model.provenance.get("config", {}))
+    config = stored_config(model, run)
     settings = {key: config[key] for key in ("seed_everything", "data") if key in config}
     if "test" in data_options and "data" in settings:
         arguments = _for_other_test_files(settings["data"].get("init_args", {}), data_options)

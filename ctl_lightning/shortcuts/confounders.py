@@ -18,6 +18,8 @@ from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.thresholds import SAME_GROUP
 
 GROUP = "<group>"
+#: How the name of a hidden group starts.
+HIDDEN = "<hidden group: "
 MOST_GROUPS = 200
 SMALLEST_GROUP = 10
 _LEAST_MENTIONS = 5
@@ -97,7 +99,7 @@ def hidden(remains: Remains, labels: np.ndarray, known: np.ndarray) -> Iterator[
         unexplained = membership - basis @ np.linalg.lstsq(basis, membership, rcond=None)[0]
         if unexplained.var() > (1 - SAME_GROUP**2) * membership.var():
             one, other = (_telling_words(remains, columns) for columns in group.words)
-            name = f"<hidden group: {one} against {other}>"
+            name = f"{HIDDEN}{one} against {other}>"
             yield Confounder(name, patterns.HIDDEN_GROUP, group.membership[:, None])
 
 

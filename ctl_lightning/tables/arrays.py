@@ -117,10 +117,10 @@ def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_n
             log.warning(f"One of the two columns has one value for each class. If it is the label, it {cure}")
 
 
-def as_groups(values: Any, count: int) -> list[str | None]:
+def as_groups(values: Any, count: int, name: str = "groups") -> list[str | None]:
     if values is None:
         return [None] * count
-    return [None if _is_missing(group) else str(group) for group in _column(_sized(values), count, "groups")]
+    return [None if _is_missing(group) else str(group) for group in _column(_sized(values), count, name)]
 
 
 def _sized(values: Any) -> Any:

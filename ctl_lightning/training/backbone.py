@@ -14,7 +14,10 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example, has_several_labels, label_counts, sorted_labels
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
-from ctl_lightning.training import conventions, windows
+from ctl_lightning.estimates.adaptation import Adaptation
+from ctl_lightning.estimates.snapshot import Snapshot
+from ctl_lightning.estimates.words import Texts
+from ctl_lightning.training import conventions, shipped, windows
 from ctl_lightning.training.batch import Inputs, Split, Tokens
 from ctl_lightning.training.checkpoint import KEY, read_checkpoint
 from ctl_lightning.training.encoder import Encoder, evaluating
@@ -37,6 +40,8 @@ class BackboneMixin(LightningModule):
         max_length: Texts are cut to this many tokens, or read in windows of so many.
         is_sentence_encoder: Whether the encoder was trained to give a text's vector, and is read that way.
         uses_pairs: Whether each example is two texts.
+        snapshot: What the model keeps of its data. Checkpoints before format 4 have none.
+        adaptation: What `adapt` found, if it made this model.
     """
 
     encoder: Encoder
@@ -49,6 +54,9 @@ class BackboneMixin(LightningModule):
     max_length: int
     uses_pairs: bool
     columns: dict[str, str]
+    snapshot: Snapshot | None = None
+    adaptation: Adaptation | None = None
+    loaded_from: RunFolder | None = None
     _unread: Unread | None = None
 
     @property
@@ -80,19 +88,42 @@ class BackboneMixin(LightningModule):
         return Split(examples, tokens, self.task.targets(examples), group_names)
 
     def predict_proba(
-        self, texts: Sequence[str], pairs: Sequence[str] | None = None, batch_size: int = 64
+        self,
+        texts: Sequence[str],
+        pairs: Sequence[str] | None = None,
+        batch_size: int = 64,
+        groups: Sequence[str | None] | None = None,
     ) -> np.ndarray:
-        """Calibrated probabilities, `[texts, classes]`, in the order of `texts` and of `labels`."""
+        """Calibrated probabilities, `[texts, classes]`, in the order of `texts` and of `labels`.
+
+        Only a model that was adapted on given groups reads `groups`.
+        """
+        return self.probabilities_from(self.raw_logits(texts, pairs, batch_size), Texts(texts, pairs, groups))
+
+    def raw_logits(
+        self, texts: Sequence[str], pairs: Sequence[str] | None, batch_size: int = 64
+    ) -> np.ndarray:
+        """Before calibration and adaptation."""
         self._check_pairs(pairs is not None)
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         tokens = self._tokens(texts, pairs)
         batches = tokens.batches_by_length(np.arange(len(texts)), batch_size)
-        probabilities = np.empty((len(texts), self.num_classes))
+        logits = np.empty((len(texts), self.num_classes))
         if batches:
             with evaluating(self), torch.inference_mode():
-                logits = torch.cat([self(tokens.inputs(rows).to(self.device)) for rows in batches])
-            probabilities[np.concatenate(batches)] = self.task.probabilities(logits.cpu().double()).numpy()
-        return probabilities
+                found = torch.cat([self(tokens.inputs(rows).to(self.device)) for rows in batches])
+            logits[np.concatenate(batches)] = found.cpu().double().numpy()
+        return logits
+
+    def probabilities_from(self, raw_logits: np.ndarray, texts: Texts) -> np.ndarray:
+        return self.task.probabilities(self.with_cues(torch.from_numpy(raw_logits), texts)).numpy()
+
+    def with_cues(self, logits: Tensor, texts: Texts) -> Tensor:
+        """Raw logits, plus what an adapted model makes of the texts' shortcuts."""
+        if not (self.adaptation and self.snapshot and self.snapshot.profile and len(texts)):
+            return logits
+        offsets = self.adaptation.offsets(self.snapshot.profile.cues, texts)
+        return logits + torch.from_numpy(offsets / self.task.scale).to(logits)
 
     @contextmanager
     def counting_unread(self) -> Iterator[Unread]:
@@ -199,6 +230,8 @@ class BackboneMixin(LightningModule):
             "max_length": self.max_length,
             "uses_pairs": self.uses_pairs,
             "columns": self.columns,
+            "snapshot": shipped.stored(self.snapshot),
+            "adaptation": shipped.stored(self.adaptation),
         }
 
     def restore_backbone(self, state: dict[str, Any]) -> None:
@@ -206,6 +239,7 @@ class BackboneMixin(LightningModule):
         self.tokenizer = Tokenizer(**state["tokenizer"])
         self.is_sentence_encoder, self.text_prefix = state["is_sentence_encoder"], state["text_prefix"]
         self.task = restored_task(state["task"])
+        self.snapshot, self.adaptation = shipped.restored(state)
         self.labels, self.uses_pairs, self.columns = self.task.labels, state["uses_pairs"], state["columns"]
         self._set_max_length(self.hparams["max_length"] or state["max_length"])
 

@@ -11,7 +11,7 @@ from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import atomic_file
 from ctl_lightning.core.versions import check_format
 
-FORMAT = 3
+FORMAT = 4
 # What we add to Lightning's checkpoint lies under this one key.
 KEY = "ctl_lightning"
 _ZIP_SIGNATURE = b"PK\x03\x04"

@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -14,9 +14,11 @@ from torch import Tensor
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import progress
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.examples import has_several_labels
+from ctl_lightning.core.examples import Example, has_several_labels
 from ctl_lightning.core.versions import installed_versions
-from ctl_lightning.training import persistence, windows
+from ctl_lightning.estimates.cues import Known
+from ctl_lightning.estimates.snapshot import Profile, profile_of, snapshot_of, texts_of
+from ctl_lightning.training import persistence, shipped, windows
 from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Inputs, Split
 from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint, upgraded
@@ -77,6 +79,8 @@ class Method(BackboneMixin):
     #: Whether the method is a linear head under the task's own loss. It then starts from a probe, and takes
     #: several labels. A subclass does not inherit it.
     is_plain: ClassVar[bool] = False
+    #: Whether the weights that predict are fitted to the validation texts, which then flatter them.
+    fits_on_validation: ClassVar[bool] = False
     #: The arguments that may name local files; a run stores them as absolute paths.
     path_arguments: ClassVar[tuple[str, ...]] = ("backbone",)
     #: The arguments that may change when a trained model is loaded.
@@ -139,6 +143,7 @@ class Method(BackboneMixin):
         #: The validation scores before the first step, if the method starts from a model worth keeping.
         self.start_scores: dict[str, Any] | None = None
         self.is_resumed_fit = self.is_few_shot = self._is_built = False
+        self._profile: Profile | None = None
         self._predicted: list[tuple[Tensor, Tensor]] = []
         self._trained_weights: dict[str, Tensor] = {}
         self._term_sums: dict[str, Tensor] = {}
@@ -212,6 +217,10 @@ class Method(BackboneMixin):
         """What each validation answer counts for in calibration."""
         return None
 
+    def known_shortcuts(self) -> Known:
+        """Those that the model was trained to ignore, and that `adapt` and `monitor` can therefore read anew."""
+        return Known({})
+
     def run_files(self) -> dict[str, str]:
         """Texts by file name, for the run folder."""
         return {}
@@ -259,6 +268,31 @@ class Method(BackboneMixin):
                 logits, split.labels[rows], None if weights is None else weights[rows], usual_scale
             )
         self.task.choose_thresholds(self.task.log_probabilities(logits), split.labels[rows])
+        held_out = [split.examples[row] for row in torch.arange(len(split))[rows].tolist()]
+        self.take_snapshot(self.attached_data.split("train"), held_out, logits, split is not self.val_set)
+
+    def take_snapshot(
+        self, train: Sequence[Example], held_out: Sequence[Example], logits: Tensor, is_rough: bool = False
+    ) -> None:
+        if self._profile is None and not self.task.has_several:
+            weights = class_weights(self.hparams["class_weight"], self.labels, train)
+            self._profile = profile_of(
+                train, self.labels, self.known_shortcuts(), 1.0 if weights is None else weights.numpy()
+            )
+        targets = self.task.targets(held_out).numpy()
+        self.snapshot = snapshot_of(
+            self._profile,
+            held_out,
+            logits.detach().float().numpy(),
+            targets,
+            is_rough or self.fits_on_validation,
+        )
+
+    def forget_adaptation(self) -> None:
+        if self.adaptation:
+            self.task.scale, self.task.shifts = self.adaptation.former_scale, []
+        self.adaptation = None
+        self.provenance.pop("adaptation", None)
 
     def focus_windows(self) -> None:
         """Learn from the pieces of some training texts how windows are joined."""
@@ -348,8 +382,10 @@ class Method(BackboneMixin):
         set_modes([(module, name not in self._always_in_eval) for name, module in self.named_modules()])
         if self.class_weights is not None:
             self.class_weights = self.class_weights.to(self.device)
-        self.start_scores = None
+        self.start_scores = self._profile = None
         if not self.is_resumed_fit:
+            self.forget_adaptation()
+            self.snapshot, self.provenance["keeps_snapshot"] = None, True
             self.training_state.pop("planned_steps", None)
             self.provenance.pop("cross_validation", None)
             self._reseed("prepare")
@@ -437,6 +473,7 @@ class Method(BackboneMixin):
         else:  # training may have changed it
             self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])
             self.task = restored_task(ours["backbone"]["task"])
+            self.snapshot, self.adaptation = shipped.restored(ours["backbone"])
         self.provenance = {**ours["provenance"], **self.provenance}
         self.text_hashes = self.text_hashes or ours.get("seen", {})
         persistence.adopt_buffers(self, checkpoint["state_dict"], self.device)
@@ -475,6 +512,7 @@ class Method(BackboneMixin):
             "pooling": self.encoder.pooling,
             "calibration_scale": self.task.scale,
             **{key: self.provenance.get(key) for key in ("seed", "selection", "train_fingerprint")},
+            **({"adaptation": self.provenance["adaptation"]} if self.adaptation else {}),
         }
 
     def _build(self) -> None:
@@ -494,6 +532,8 @@ class Method(BackboneMixin):
         logits, reached = all_logits(loader, self._predicted)
         if self.is_in_fit and not self.trainer.sanity_checking:
             self.calibrate_on(logits[reached], loader.split, reached)
+        if self.adaptation:
+            logits = self.with_cues(logits, texts_of(loader.split.examples))
         self.scores, self.log_probabilities = score_parts(loader, logits, reached, self.task)
         self._predicted = []
         for name, scores in self.scores.items():

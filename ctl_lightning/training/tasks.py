@@ -26,7 +26,7 @@ class Task(ABC):
 
     Attributes:
         labels: The names, in the order of the logits.
-        shifts: One for each label, or none. Those of a softmax would change its answers, so it has none.
+        shifts: One for each label, or none. Those of a softmax change its answers, so only `adapt` sets them.
         thresholds: With several labels, the probability from which each is predicted.
     """
 
@@ -80,6 +80,11 @@ class Task(ABC):
 
     def log_probabilities(self, logits: Tensor) -> Tensor:
         return self.link(self.calibrated(logits))
+
+    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each text, the chance that its whole answer is right."""
+        given = self.decide(probabilities)
+        return np.where(given, probabilities, 1 - probabilities * self.has_several).prod(axis=1)
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return self.calibrated(logits).sigmoid() if self.has_several else self.calibrated(logits).softmax(1)

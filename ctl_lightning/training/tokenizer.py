@@ -1,6 +1,7 @@
 """Texts to token ids. The whole tokenizer fits in a checkpoint."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -138,6 +139,22 @@ class Tokenizer:
 
         arrays = self._arrays(windows(), pairs is not None)
         return WindowedTokens(*arrays, np.array(counts, dtype=np.int64))
+
+    def read_up_to(self, text: str, pair: str | None, max_length: int) -> list[int]:
+        """How many characters of the text, and of any second, fit in `max_length` tokens."""
+        sides = [_valid_unicode(own) for own in (text, pair) if own is not None]
+        whole = self._untruncated(text, None if pair is None else sides[1])
+        self.backend.enable_truncation(max_length)
+        kept = Counter(self.backend.encode(*sides).sequence_ids)
+        ends = []
+        for side, own in enumerate(sides):
+            offsets = [
+                span for span, owner in zip(whole.offsets, whole.sequence_ids, strict=True) if owner == side
+            ]
+            ends.append(
+                len(own) if kept[side] == len(offsets) else len(own[: offsets[kept[side]][0]].rstrip())
+            )
+        return ends
 
     def room(self, length: int, pairs: bool) -> int:
         """How many of `length` tokens are the texts' own."""

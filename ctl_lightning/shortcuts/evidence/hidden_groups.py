@@ -65,12 +65,20 @@ class HiddenGroup(NamedTuple):
     Attributes:
         membership: For every row, the chance that it is of this kind, from its words alone.
         words: The columns that most mark the kind, and those that most mark the rest.
+        effects: For each of `columns`, the log of its rate in this kind over its rate in the rest.
     """
 
     label: int
     membership: np.ndarray
     words: tuple[np.ndarray, np.ndarray]
     evidence: Evidence
+    columns: np.ndarray
+    effects: np.ndarray
+
+
+def discount(words: np.ndarray) -> np.ndarray:
+    """What the summed evidence of so many words is multiplied by, besides `TEMPER`."""
+    return np.sqrt(FULL_EVIDENCE_WORDS / words.clip(min=FULL_EVIDENCE_WORDS))
 
 
 def hidden_groups(has_word: sparse.csr_array, labels: np.ndarray) -> list[HiddenGroup]:
@@ -93,7 +101,8 @@ def candidate_groups(has_word: sparse.csr_array, labels: np.ndarray) -> Iterator
         is_own = labels == label
         if mixture.fit(is_own) and (evidence := mixture.evidence(is_own)):
             ranked = columns[np.argsort(-mixture.kind_effect * np.sqrt(texts_with[columns]))]
-            yield HiddenGroup(int(label), mixture.membership(), (ranked[:30], ranked[:-31:-1]), evidence)
+            words = ranked[:30], ranked[:-31:-1]
+            yield HiddenGroup(int(label), mixture.membership(), words, evidence, columns, mixture.kind_effect)
 
 
 def _word_ties(has_word: sparse.csr_array, masks: np.ndarray) -> np.ndarray:
@@ -114,7 +123,7 @@ class _Mixture:
         self.rows = [np.flatnonzero(fold == number) for number in range(FOLDS)]
         self.parts = [has_word[rows] for rows in self.rows]
         lengths = has_word.sum(axis=1).clip(min=1)
-        self.temper = TEMPER * np.sqrt(np.minimum(1, FULL_EVIDENCE_WORDS / lengths))
+        self.temper = TEMPER * discount(lengths)
         self.lengths = lengths[:training_rows]
         self.in_half = np.arange(has_word.shape[1]) % 2
 

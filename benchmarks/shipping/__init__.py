@@ -1,0 +1,1 @@
+"""After shipping: `adapt`, `monitor`, abstaining and `explain`."""

@@ -1,0 +1,1 @@
+"""After shipping: adapt, monitor, explain and compare trained models."""

@@ -1,0 +1,147 @@
+"""The new texts that `adapt` and `monitor` judge by: all of them, or a sample of a large file."""
+
+import heapq
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ctl_lightning.core.console import log, progress
+from ctl_lightning.core.errors import UserError, did_you_mean, require
+from ctl_lightning.core.phrases import counted, listed, quoted
+from ctl_lightning.estimates.snapshot import Snapshot
+from ctl_lightning.estimates.words import Texts
+from ctl_lightning.runs.inputs import Input
+from ctl_lightning.runs.snapshots import snapshot_in, trained_columns
+from ctl_lightning.tables import names
+from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
+from ctl_lightning.tables.read import cell_text
+from ctl_lightning.training.method import Method
+
+#: More would narrow an estimate by under half a point.
+MOST_TEXTS = 20_000
+# So few labelled rows are all kept. Of more, the sample has its share.
+_FEW_LABELS = 1000
+_CHUNK = 2048
+_PREDICTED = ("pred", "guess", "model")
+
+
+class Item(NamedTuple):
+    """`label` is a position among the model's labels, or -1."""
+
+    number: int
+    text: str
+    pair: str | None = None
+    group: str | None = None
+    label: int = -1
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`rows` counts every row with a text, and `unit` says what the items' numbers count."""
+
+    items: list[Item]
+    texts: Texts
+    rows: int
+    blank: int
+    unit: str
+
+    @classmethod
+    def sampled(cls, items: Iterable[Item], unit: str = "position") -> "Batch":
+        rng, counts, labelled = random.Random(0), Counter[bool](), list[Item]()
+
+        def filled() -> Iterator[Item]:
+            for item in items:
+                counts[is_filled := bool(item.text.strip())] += 1
+                if is_filled:
+                    labelled.extend([item] * (item.label >= 0 and len(labelled) <= _FEW_LABELS))
+                    yield item
+
+        drawn = heapq.nsmallest(MOST_TEXTS, filled(), key=lambda _: rng.random())
+        kept = sorted({*drawn, *labelled * (len(labelled) <= _FEW_LABELS)}, key=lambda item: item.number)
+        require(kept, "There is no text to judge by: every one is blank. Check the text column.")
+        if len(kept) < counts[True]:
+            log.info(f"Reading a random {len(kept):,} of the {counted(counts[True], 'text')}.")
+        pairs = None if kept[0].pair is None else [item.pair or "" for item in kept]
+        texts = Texts([item.text for item in kept], pairs, [item.group for item in kept])
+        return cls(kept, texts, counts[True], counts[False], unit)
+
+    def logits_of(self, model: Method, batch_size: int) -> np.ndarray:
+        texts, pairs, parts = self.texts.texts, self.texts.pairs, []
+        with progress(total=len(texts), desc="Predicting", unit=" rows") as bar:
+            for rows in (slice(start, start + _CHUNK) for start in range(0, len(texts), _CHUNK)):
+                parts.append(model.raw_logits(texts[rows], pairs and pairs[rows], batch_size))
+                bar.update(len(parts[-1]))
+        return np.concatenate(parts)
+
+
+def judges_snapshot(model: Method) -> Snapshot:
+    require(
+        not model.task.has_several,
+        "This model gives a text several labels, and `adapt` and `monitor` take one. Train a model for each "
+        "label that you want to follow, or label some texts and use `test`.",
+    )
+    return snapshot_in(model)
+
+
+def read_batch(given: Input, judge: Method, with_labels: bool) -> Batch:
+    profile, trained_on = judges_snapshot(judge).profile, trained_columns(judge)
+    assert profile is not None
+    given.choose(trained_on, judge.uses_pairs, profile.cues.takes_groups)
+    rows, label = (
+        given.rows,
+        _label_column(given, trained_on.get("label"), judge.labels) if with_labels else None,
+    )
+    positions = LabelPositions(judge.labels, "Correct or empty the cell, or set --label_column.")
+
+    def items() -> Iterator[Item]:
+        for number, row in rows:
+            text, pair, group, name = (
+                column and cell_text(rows, number, row, column)
+                for column in (given.text, given.pair, given.group, label)
+            )
+            yield Item(
+                number, text or "", pair, group, positions.of(name, rows.where(number)) if name else -1
+            )
+
+    batch = Batch.sampled(items(), rows.unit)
+    given.warn()
+    return batch
+
+
+class LabelPositions:
+    """Finds a label however it is spelled."""
+
+    def __init__(self, labels: Sequence[str], cure: str) -> None:
+        self._labels, self._cure = labels, cure
+        blanks = dict.fromkeys(map(class_key, {"", UNLABELLED, *SPREADSHEET_ERRORS}), -1)
+        self._positions = blanks | {class_key(label): position for position, label in enumerate(labels)}
+
+    def of(self, label: str, where: str) -> int:
+        if (position := self._positions.get(class_key(label))) is None:
+            raise UserError(
+                f"{where}: the model has no label {quoted(label)}.{did_you_mean(label, self._labels)} "
+                f"It has {listed([*map(quoted, self._labels)])}. {self._cure}"
+            )
+        return position
+
+
+def _label_column(given: Input, trained_on: str | None, labels: Sequence[str]) -> str | None:
+    """Only by its name: a column of the right values may as well hold a model's answers."""
+    chooser = given.chooser
+    free = [name for name in given.rows.columns if name not in chooser.taken and given.rows.form.header]
+    same = [name for name in free if names.key(name) == names.key(trained_on or "label")]
+    familiar = [
+        name
+        for name in free
+        if names.ends_in(name, names.LABEL) and not any(word in names.key(name) for word in _PREDICTED)
+    ]
+    if not (label := given.named["label"] or next(iter(same), None)):
+        found = chooser.label_among(labels)
+        label = found if found in familiar else None
+    if label:
+        log.info(f"Any labels are read from {chooser.show(label)}.")
+    return label

@@ -1,0 +1,1 @@
+"""What unlabelled texts tell of a trained model. docs/after-shipping.md has the reasoning."""

@@ -1,0 +1,80 @@
+"""A model's accuracy on new texts, with a 95% interval, from a belief about their labels and any that are known."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_expit, logit, ndtri
+
+from ctl_lightning.estimates.belief import Belief
+from ctl_lightning.estimates.drift import Drift
+
+_Z = float(ndtri(0.975))
+# What redrawing cannot show, as a standard deviation: the judge's calibration is never quite right.
+_MISFIT = 0.015
+# Where the judge can see a cue it is least right on the exceptions, so this is added for a tie that reverses.
+_LEAK_MISFIT = 0.06
+_LEAST_WIDENING = 0.05
+# The grid of corrections to a chance's logit: shifts and slopes.
+_SHIFTS, _SLOPES = np.sinh(np.linspace(-3, 3, 241)), np.linspace(0, 1.5, 7)
+_BINS = 200
+
+
+class Accuracy(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+def chances_of(belief: Belief, answers: np.ndarray) -> np.ndarray:
+    """For each text, that its answer is right."""
+    return belief.posterior()[np.arange(len(answers)), answers]
+
+
+def estimated(belief: Belief, answers: np.ndarray, drift: Drift) -> Accuracy:
+    """Of drifted texts nothing is known, so the interval lets them be anywhere from chance to perfect."""
+    chances, draws = chances_of(belief, answers), [chances_of(draw, answers).mean() for draw in belief.draws]
+    luck = (chances * (1 - chances)).sum() / len(chances) ** 2
+    misfit = _MISFIT * (1 + belief.snapshot.is_rough * 2)
+    if any(belief.profile.cues.leaks):
+        now, then = (np.exp(prior(belief.readings)) for prior in (belief.prior, belief.former_prior))
+        misfit += _LEAK_MISFIT * np.abs(now - then).sum(axis=1).mean() / 2
+    mean, margin = chances.mean(), _Z * np.sqrt(np.var(draws, ddof=1) + luck + misfit**2)
+    low, high = mean - margin, mean + margin
+    if drift.is_found:
+        low -= max(drift.size * (mean - 1 / belief.logits.shape[1]), _LEAST_WIDENING)
+        high += max(drift.size * (1 - mean), _LEAST_WIDENING)
+    return Accuracy(float(mean), float(max(low, 0)), float(min(high, 1)))
+
+
+def corrected(
+    before: Accuracy, chances: np.ndarray, is_labelled: np.ndarray, is_right: np.ndarray
+) -> Accuracy:
+    """The labelled texts recalibrate the chances of the rest, so they need not be a uniform sample.
+
+    The prior is as wide as `before`, with tails heavy enough for labels to overrule it.
+    """
+    rest, logits = ~is_labelled, logit(chances.clip(1e-3, 1 - 1e-3))
+    if not rest.any():
+        return Accuracy(*[float(is_right.mean())] * 3)
+    grid, bins = np.linspace(-7, 7, _BINS), np.rint((logits + 7) / 14 * (_BINS - 1)).astype(int)
+    right, wrong, unknown = (
+        np.bincount(bins[own], minlength=_BINS)
+        for own in (is_labelled & is_right, is_labelled & ~is_right, rest)
+    )
+    moved = _SHIFTS[:, None, None] + _SLOPES[:, None] * grid
+    means = expit(moved) @ (right + wrong + unknown) / len(chances)
+    spread = (before.high - before.low) / 2 / _Z
+    prior = np.gradient(means, axis=0) / (1 + ((means - before.estimate) / spread) ** 2 / 2) ** 1.5
+    prior /= 1 + ((_SLOPES - 1) / (0.15 + 3 * spread)) ** 2
+    scores = np.log(prior.clip(min=1e-300)) + log_expit(moved) @ right + log_expit(-moved) @ wrong
+    weights = np.exp(scores - scores.max()).ravel()
+    rng = np.random.default_rng(0)
+    drawn = expit(moved).reshape(-1, _BINS)[rng.choice(len(weights), 2000, p=weights / weights.sum())]
+    totals = (right.sum() + rng.binomial(unknown, drawn).sum(axis=1)) / len(chances)
+    return Accuracy(float(totals.mean()), *np.quantile(totals, [0.025, 0.975]).tolist())
+
+
+def worth_labelling(chances: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
+    """Drawn in proportion to their doubt (Zrnic and Candès 2024), and so with some sure ones to check on."""
+    doubt = np.sqrt(chances * (1 - chances))[candidates] + 0.05
+    return candidates[np.argsort(np.random.default_rng(0).exponential(size=len(doubt)) / doubt)[:count]]

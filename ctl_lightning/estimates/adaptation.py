@@ -1,0 +1,66 @@
+"""What an adapted model adds to its logits."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ctl_lightning.estimates.belief import Belief
+from ctl_lightning.estimates.cues import Cues
+from ctl_lightning.estimates.words import Texts
+
+# With this many texts, half of what they suggest is applied.
+_HALF_TRUST = 20
+_STEPS = np.linspace(0, 1, 11)
+
+
+@dataclass
+class Adaptation:
+    """The adapted logits are `scale * logits + shifts + (cues - centre) @ weights`. The task applies the first two.
+
+    Attributes:
+        takes_groups: Whether it was fitted on given groups, and so reads them where it can.
+        importance: For each held-out text, how much commoner its label now is among texts with its cues.
+        former_scale: That of the task before it was adapted.
+    """
+
+    scale: float
+    shifts: np.ndarray
+    centre: np.ndarray
+    weights: np.ndarray
+    takes_groups: bool
+    importance: np.ndarray
+    former_scale: float
+
+    def offsets(self, cues: Cues, texts: Texts) -> np.ndarray:
+        return self.of_readings(cues.read(texts if self.takes_groups else replace(texts, groups=None)))
+
+    def of_readings(self, readings: np.ndarray) -> np.ndarray:
+        return (readings - self.centre) @ self.weights
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def adaptation_to(belief: Belief, takes_groups: bool, former_scale: float, moves_shares: bool) -> Adaptation:
+    """Taking new class shares in full would gain accuracy and drop the rare classes, so macro-F1 has an equal say."""
+    trust, evidence = len(belief.logits) / (len(belief.logits) + _HALF_TRUST), belief.evidence
+    weights = trust * (belief.weights[1:] + evidence.weights[1:])
+    shifts = trust * (belief.weights[0] + evidence.weights[0] + belief.centre @ evidence.weights[1:])
+    logits, posterior = (
+        evidence.scale * belief.logits + (belief.readings - belief.centre) @ weights,
+        belief.posterior(),
+    )
+    step = max(_STEPS, key=lambda own: _worth((logits + own * shifts).argmax(1), posterior)) * moves_shares
+    gains = belief.prior(belief.then) - belief.former_prior(belief.then)
+    importance = np.exp(gains[np.arange(len(gains)), belief.snapshot.targets])
+    shifts = step * (shifts - shifts.mean())
+    return Adaptation(evidence.scale, shifts, belief.centre, weights, takes_groups, importance, former_scale)
+
+
+def _worth(answers: np.ndarray, posterior: np.ndarray) -> float:
+    """The expected accuracy plus the expected macro-F1."""
+    classes = posterior.shape[1]
+    hits = np.bincount(answers, posterior[np.arange(len(answers)), answers], classes)
+    sizes = np.bincount(answers, minlength=classes) + posterior.sum(axis=0)
+    return float(hits.sum() / len(answers) + (2 * hits / sizes.clip(min=1e-9)).mean())

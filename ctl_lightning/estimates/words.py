@@ -1,0 +1,59 @@
+"""Texts as sets of common words, which is all that a run keeps of its training texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from ctl_lightning.shortcuts.patterns import tokenize
+
+#: Words are counted in so many characters of a text.
+OPENING = 2000
+_MOST_WORDS = 8000
+# A word of fewer texts, such as a name, could point to one of them.
+_LEAST_TEXTS = 3
+
+
+@dataclass
+class Texts:
+    """Texts, with the second of each pair on a line of its own, and their groups where those are known."""
+
+    texts: Sequence[str]
+    pairs: Sequence[str] | None = None
+    groups: Sequence[str | None] | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def whole(self) -> Sequence[str]:
+        return self.texts if self.pairs is None else [*map("{}\n{}".format, self.texts, self.pairs)]
+
+    @cached_property
+    def bags(self) -> list[set[str]]:
+        return [set(tokenize(text[:OPENING])) for text in self.whole]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.array([len(bag) for bag in self.bags]).clip(min=1)
+
+    def counts(self) -> Counter[str]:
+        return Counter(chain.from_iterable(self.bags))
+
+    def holding(self, words: Sequence[str]) -> sparse.csr_array:
+        """Texts by words, 0 or 1."""
+        columns = {word: column for column, word in enumerate(words)}
+        rows = [sorted(columns[word] for word in bag if word in columns) for bag in self.bags]
+        held = np.fromiter(chain.from_iterable(rows), np.int32)
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        return sparse.csr_array((np.ones(len(held)), held, starts), (len(rows), len(words)))
+
+    def common_words(self) -> list[str]:
+        """The commonest first. A repeated text counts once."""
+        counts = Counter(chain.from_iterable({*map(frozenset, self.bags)}))
+        common = (word for word, count in counts.items() if count >= _LEAST_TEXTS)
+        return sorted(common, key=lambda word: (-counts[word], word))[:_MOST_WORDS]

@@ -1,0 +1,42 @@
+"""What an adapted model adds for a text's shortcuts, as data for the model card's recipe."""
+
+from typing import Any
+
+import numpy as np
+
+from ctl_lightning.estimates.words import OPENING
+from ctl_lightning.shortcuts import patterns
+from ctl_lightning.shortcuts.evidence.hidden_groups import FULL_EVIDENCE_WORDS
+from ctl_lightning.training.method import Method
+
+FORMAT = 1
+
+
+def offsets_of(model: Method) -> dict[str, Any] | None:
+    """`None` if the graph alone gives the model's answers."""
+    adaptation, profile = model.adaptation, model.snapshot and model.snapshot.profile
+    if not (adaptation and profile and len(adaptation.weights)):
+        return None
+    cues = profile.cues
+    ends = np.cumsum([len(cues.erased), *(len(guess.kinds) for guess in cues.guesses)])
+    of_cues, *of_guesses, _ = np.split(adaptation.weights, ends)
+    return {
+        "format": FORMAT,
+        "base": (-adaptation.centre @ adaptation.weights).tolist(),
+        "cues": [
+            {"name": name, "pattern": patterns.expression(name), "offsets": own.tolist()}
+            for name, own in zip(cues.erased, of_cues, strict=True)
+        ],
+        "guesses": [
+            {
+                "groups": guess.kinds if adaptation.takes_groups and not guess.is_hidden else [],
+                "offsets": own.tolist(),
+                "bias": guess.bias.tolist(),
+                "words": dict(zip(guess.words, guess.weights.tolist(), strict=True)),
+            }
+            for guess, own in zip(cues.guesses, of_guesses, strict=True)
+        ],
+        "word_pattern": patterns.TOKEN.pattern,
+        "opening": OPENING,
+        "full_words": FULL_EVIDENCE_WORDS,
+    }

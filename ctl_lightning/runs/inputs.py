@@ -1,0 +1,83 @@
+"""A file of new texts for a trained model: which columns hold what."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ctl_lightning.core.console import log
+from ctl_lightning.core.errors import require
+from ctl_lightning.tables import Reading, open_rows, split_names
+from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+
+
+class Input:
+    """Opening it checks all that can be checked without the model. `form` is `encoding`, `separator` and `sheet`.
+
+    Attributes:
+        chooser: After `choose`, it has the columns that are still free.
+    """
+
+    text: str
+    pair: str | None
+    group: str | None
+
+    def __init__(
+        self,
+        source: str | Path,
+        text_column: Column = None,
+        pair_column: Column = None,
+        group_column: Column = None,
+        label_column: Column = None,
+        **form: Any,
+    ) -> None:
+        splits = split_names(source)
+        split = "test" if "test" in splits or not splits else splits[0]
+        self._source = source
+        self._given = {"text": text_column, "pair": pair_column, "group": group_column, "label": label_column}
+        self._open(Reading(split=split, expected=expected_names(*self._given.values()), **form))
+        if text_column is None:
+            self.chooser.text_candidates()
+
+    def choose(self, trained_on: Mapping[str, str], uses_pairs: bool, takes_groups: bool = False) -> None:
+        """`trained_on` has the training file's columns, by role. It may open `rows` anew."""
+        remembered = expected_names(trained_on.get("text"), trained_on.get("pair"))
+        if remembered and not all(map(self.chooser.find, remembered)) and self._given["text"] is None:
+            # The training file's names may reveal a header that looked like a text.
+            self._open(replace(self._reading, expected=[*remembered, *self._reading.expected]))
+        chooser, rows = self.chooser, self.rows
+        text, pair, group = (self.named[role] for role in ("text", "pair", "group"))
+        require(
+            uses_pairs or pair is None,
+            "This model was trained on single texts, not on pairs. Leave out --pair_column.",
+        )
+        require(takes_groups or group is None, "This model makes no use of groups. Leave out --group_column.")
+        text = text or chooser.remembered(trained_on.get("text"), "text")
+        if takes_groups and not group and expected_names(trained_on.get("group")):
+            group = chooser.remembered(trained_on["group"], "group")
+        if uses_pairs:
+            pair = pair or chooser.remembered(trained_on.get("pair"), "pair")
+            text, pair = chooser.named_pair(text, pair) or (text, pair)
+            require(
+                pair,
+                f"This model was trained on pairs of texts, and {rows.source} has no column for the second. "
+                "Set --text_column and --pair_column.",
+            )
+        self.text, self.pair, self.group = text or chooser.text(), pair, group
+        roles = {"text": self.text, "pair": pair, "group": group}
+        chosen = ", ".join(
+            f"{role} from column {chooser.public(name)!r}" for role, name in roles.items() if name
+        )
+        log.info("%s (%s): %s.", rows.source, rows.form.describe(), chosen)
+        if takes_groups and not group:
+            log.info("Each text's group is guessed from its words. If you know them, set --group_column.")
+
+    def warn(self) -> None:
+        """Of what was guessed or left out. Call it after a pass over the rows."""
+        for note in (*self.rows.notes, *self.rows.left_out_notes()):
+            log.warning("%s: %s", self.rows.source, note)
+
+    def _open(self, reading: Reading) -> None:
+        self._reading, self.rows = reading, open_rows(self._source, reading)
+        self.chooser = ColumnChooser(self.rows)
+        self.named = {role: self.chooser.named(column, role) for role, column in self._given.items()}
