@@ -34,6 +34,7 @@ SUITES = (
 OWN_CELLS = {
     "safety": ("safety.audits", "safety.fits", "safety.ties"),
     "speed": ("speed.cells",),
+    "shipping": ("shipping.cells",),
     "grammar": ("grammar",),
     "strength": ("strength.cells",),
 }

@@ -84,7 +84,7 @@ def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("module", "names"),
     [
-        (ctl_lightning, "Audit Classifier Example UserError audit"),
+        (ctl_lightning, "Audit Checkup Classifier Example Explanation UserError audit"),
         (
             methods,
             "Batch CTL CTLC CTLN CTLPhi DFR Deconfound Encoded GroupDRO Inputs JTT MMD Method PoE "

@@ -41,14 +41,20 @@ def setting(scores: Scores) -> str:
     if not scores.records:
         return f"`{command}` has no results here."
     precisions = scores.distinct("precision")
-    if precisions != ["32-true"]:
-        command += f" --precision {' or '.join(precisions)}"
+    if len(precisions) == 1 and precisions != ["32-true"]:
+        command += f" --precision {precisions[0]}"
     epochs = scores.suite.trainer["max_epochs"]
     sentences = [
         f"Measured by `{command}`: {listed([f'`{backbone}`' for backbone in scores.distinct('backbone')])}, "
-        f"{'one epoch' if epochs == 1 else f'up to {epochs} epochs'}, seeds {', '.join(map(str, scores.distinct('seed')))}, "
-        f"on {'; '.join(scores.distinct('hardware'))}."
+        f"{'one epoch' if epochs == 1 else f'up to {epochs} epochs'}, "
+        f"seeds {', '.join(map(str, scores.distinct('seed')))}, on {'; '.join(scores.distinct('hardware'))}."
     ]
+    if len(precisions) > 1:
+        mixed = [r for r in scores.records if r["precision"] == "bf16-mixed"]
+        sentences.append(
+            f"{len(mixed)} of the {len(scores.records)} fits, all of {listed(sorted({r['method'] for r in mixed}))}, "
+            "had `--precision bf16-mixed`; the others ran in float32, on another CPU."
+        )
     for commit in scores.distinct("commit"):
         others = list(dict.fromkeys(r["method"] for r in scores.records if r.get("commit") != commit))
         sentences.append(f"All{' but ' * bool(others)}{listed(others)} ran at commit {commit}.")

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from sklearn.metrics import f1_score
 
 from benchmarks.cell import Counts
@@ -41,19 +42,18 @@ def f1(model: Method, examples: Sequence[Example]) -> float:
 
 def adapting(model: Method, examples: Sequence[Example]) -> Counts:
     whole, few = (adapted(model, batch_of(own)) for own in (examples, examples[:FEW]))
+    rest = examples[FEW:] or examples
     return {
         "unadapted": f1(model, examples),
         "adapted": f1(whole, examples),
         "accuracy gained": round(float(hits(whole, examples).mean() - hits(model, examples).mean()), 4),
-        "few, minus all": round(f1(few, examples[FEW:]) - f1(whole, examples[FEW:]), 4),
+        "few, minus all": round(f1(few, rest) - f1(whole, rest), 4),
         "declined": whole.adaptation is None,
     }
 
 
 def monitoring(model: Method, examples: Sequence[Example], reference: Method | None = None) -> Counts:
     """With ATC (Garg et al. 2022) and the mean confidence, both after temperature scaling on the validation split."""
-    import torch
-
     found, snapshot = checkup(model, batch_of(examples), reference), snapshot_in(model)
     task = type(model.task)(model.labels)
     task.calibrate(torch.from_numpy(snapshot.logits), torch.from_numpy(snapshot.targets))

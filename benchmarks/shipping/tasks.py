@@ -18,8 +18,9 @@ from ctl_lightning.training.simulator import Simulator
 
 BACKBONE = "google/bert_uncased_L-2_H-128_A-2"
 EPOCHS = 4
-# As in the suite `robust`, whose ceilings therefore hold here.
 SIZES: dict[str, Any] = {"train_per_class": 2000, "test_per_class": 1000, "batch_size": 32}
+#: The tasks of two classes whose cue can be erased. They get a ceiling: SFT, trained with the cue tied to no label.
+VISIBLE = ("yelp", "amazon", "source", "two cues")
 #: Trained on the first, and monitored on the second.
 REAL = {
     "Amazon to Yelp": ("amazon.jsonl.gz", "yelp.jsonl.gz"),

@@ -79,7 +79,7 @@ def tables(found: dict[str, Any]) -> list[str]:
     shares = [(label, own["then"], own["now"]) for label, own in found["labels"].items()]
     ties = [
         (
-            f"{own['name']} ({own['state']})",
+            f"{'' if own['kind'] == 'cue' else own['kind'] + ' '}{own['name']} ({own['state']})",
             own["label"],
             *(own[t]["labels"][own["label"]] for t in ("then", "now")),
         )

@@ -55,8 +55,9 @@ class Checkup:
         verdict, answer = self._verdict()
         is_exact = content["labelled"] == content["read"]
         figure = f"about {own['estimate']:.0%} ({own['low']:.0%} to {own['high']:.0%})"
+        which = "this text" if content["rows"] == 1 else f"these {content['rows']:,} texts"
         sentences = [
-            f"{answer}: its accuracy on {'this' if content['rows'] == 1 else 'these'} {counted(content['rows'], 'text')} is "
+            f"{answer}: its accuracy on {which} is "
             + (f"{own['estimate']:.0%}" if is_exact else figure)
             + ("." if before is None else f", and was {before:.0%} on validation.")
         ]
@@ -92,6 +93,5 @@ class Checkup:
             return "unsure", "It is not certain that the model still works"
         if own["estimate"] < own["validation"] - _NOTABLE:
             return "unsure", "The model may have lost some accuracy"
-        return "content", "The model still works" if self._content["judge"][
-            "knows_shortcuts"
-        ] else "The model seems to work"
+        can_tell = self._content["judge"]["knows_shortcuts"]
+        return "content", "The model still works" if can_tell else "The model seems to work"

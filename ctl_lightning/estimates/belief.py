@@ -88,16 +88,12 @@ def believe(snapshot: Snapshot, texts: Texts, logits: np.ndarray) -> Belief:
 
 
 def _shrunk(belief: Belief) -> Belief:
-    """Of the change in the class shares, and of the ties, keep the part that stands out from the draws (James and Stein)."""
+    """Of the change in shares, and of the ties, keep the part that stands out from the draws (James and Stein)."""
     start, weights = _unchanged(belief.profile), belief.weights.copy()
+    design = with_constant(belief.readings[:_TEXTS_TO_DRAW] - belief.centre)
     for rows in (slice(0, 1), slice(1, None)):
         found, none, *draws = (
-            np.exp(
-                log_softmax(
-                    with_constant(belief.readings[:_TEXTS_TO_DRAW] - belief.centre)[:, rows] @ own[rows]
-                )
-                / 2
-            )
+            np.exp(log_softmax(design[:, rows] @ own[rows]) / 2)
             for own in (belief.weights, start, *(draw.weights for draw in belief.draws))
         )
         noise, change = np.var(draws, axis=0).sum(), ((found - none) ** 2).sum()

@@ -13,7 +13,10 @@ from ctl_lightning.training.datamodule import FIT_SPLITS
 from ctl_lightning.training.method import Method
 from ctl_lightning.training.seen import is_among
 
-_NO_VALIDATION = "This model was fitted with no validation split, and only held-out texts can tell how sure to be of it. Fit again with one."
+_NO_VALIDATION = (
+    "This model was fitted with no validation split, and only held-out texts can tell how sure to be of it. "
+    "Fit again with one."
+)
 
 
 def snapshot_in(model: Method) -> Snapshot:

@@ -69,8 +69,8 @@ def as_text(comparison: dict[str, Any]) -> str:
         for run, own in split["runs"].items()
     ]
     return (
-        f"{format_table(header, rows, left=2)}\n\nDifferences are from {comparison['baseline']}, in points. The intervals "
-        "cover the choice of examples, and not of the training seed."
+        f"{format_table(header, rows, left=2)}\n\nDifferences are from {comparison['baseline']}, in points. "
+        "The intervals cover the choice of examples, and not of the training seed."
     )
 
 
