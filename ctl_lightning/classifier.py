@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from copy import copy
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import log, notes
+from ctl_lightning.core.engines import check_engine
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.core.phrases import listed
@@ -34,6 +36,7 @@ from ctl_lightning.study.comparison import answers_of, compared
 from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text, is_matrix
 from ctl_lightning.training.checkpoint import is_plain, plain
 from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.training.engine import FastEngine, using
 from ctl_lightning.training.method import Method
 
 _METHOD_PARAMETERS = ("backbone", "lr", "max_length", "class_weight", "patience")
@@ -59,6 +62,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         method_args: More arguments for the method, such as `{"alpha": 0.3}`.
         trainer_args: More arguments for Lightning's Trainer, such as `{"precision": "bf16-mixed"}`.
         verbose: Whether to show progress on standard error.
+        engine: What `predict`, `monitor` and `adapt` run on. `"fast"` is int8 on the CPU, and needs the extra `fast`.
 
     Attributes:
         classes_: The labels, sorted, in the type that `fit` was given. Of a matrix, its columns.
@@ -66,6 +70,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         adaptation_: What `adapt` found, as in `adaptation.json`, if it made this classifier.
         model_: The trained LightningModule.
     """
+
+    # Earlier releases' pickles lack them.
+    engine = "exact"
+    _fast: FastEngine | None = None
 
     def __init__(
         self,
@@ -83,6 +91,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         method_args: Mapping[str, Any] | None = None,
         trainer_args: Mapping[str, Any] | None = None,
         verbose: bool = True,
+        engine: str = "exact",
     ) -> None:
         self.method = method
         self.backbone = backbone
@@ -97,6 +106,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.method_args = method_args
         self.trainer_args = trainer_args
         self.verbose = verbose
+        self.engine = engine
+
+    @property
+    def agreement_(self) -> dict[str, float]:
+        """How the fast engine has done so far.
+
+        Of all its `texts`, it left the `close_calls` to the exact engine. It `checked` a sample against that one, in
+        which so many answers had `changed`, and no probability by more than `largest_difference`.
+        """
+        if self._fast is None:
+            raise AttributeError('agreement_ is measured while predicting with engine="fast".')
+        return self._fast.agreement()
 
     def fit(self, X: Any, y: Any, groups: Any = None, **unsupported: Any) -> Self:
         """Train on texts `X` and labels `y`. It writes no files, and leaves the global random state alone."""
@@ -113,6 +134,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             isinstance(self.seed, int | np.integer) and self.seed >= 0,
             f"seed must be 0 or more, not {self.seed}.",
         )
+        check_engine(self.engine)
         texts, pairs = as_texts(X)
         examples, classes = _examples(texts, pairs, y, groups)
         data = _Examples(examples, self.val_fraction, self.batch_size)
@@ -153,7 +175,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def adapt(self, X: Any, groups: Any = None) -> Self:
         """A new classifier that fits unlabelled texts: their class shares, and what each shortcut now means."""
-        with notes(self.verbose):
+        with notes(self.verbose), self._on_engine():
             model = adapted(_model_of(self), self._batch(X, groups))
             log.info(summary(model.provenance["adaptation"]))
         return copy(self)._adopt(model, self.classes_)  # noqa: SLF001
@@ -167,7 +189,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             y: Labels for any of them, with `None` for the rest.
             reference: A fitted `Deconfound` on the same data, to judge this model.
         """
-        with notes(self.verbose):
+        with notes(self.verbose), self._on_engine():
             batch = self._batch(X, groups, y)
             if reference is not None:
                 check_reference(self.model_, _model_of(reference))
@@ -213,6 +235,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
         )
         parameters = self.get_params(deep=False) | {"method": registry.METHODS.name_of(type(self.model_))}
+        del parameters["engine"]  # it suits a machine, and is chosen on loading
         self.model_.provenance["classifier"] = {
             # Objects among the arguments, such as callbacks, are not saved.
             "parameters": {name: value for name, value in plain(parameters).items() if is_plain(value)},
@@ -222,11 +245,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         save_model(self.model_, run.path)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None, engine: str = "exact") -> Self:
         """Open what `save` wrote, a run folder, or a `.ckpt` file. A run's labels are strings.
 
         The model goes to `device`, such as `cuda:1`; by default to a GPU, unless it was told to use the CPU.
         """
+        check_engine(engine)
         model = load_model(Path(folder), "cpu")
         saved = model.provenance.get("classifier")
         if saved:
@@ -236,13 +260,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 classifier.method_args = changed | dict(classifier.method_args or {})
         else:
             classifier, classes = cls(**_parameters_of_run(model)), np.unique(model.labels)
-        device = device or ("cpu" if classifier._device() == "cpu" else "auto")
+        classifier.engine, device = engine, device or ("cpu" if classifier._device() == "cpu" else "auto")
         return classifier._adopt(model.to(device_named(device)), classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.one_d_array = tags.input_tags.string = tags.classifier_tags.multi_label = True
         return tags
+
+    def _on_engine(self) -> AbstractContextManager[None]:
+        if self.engine == "fast" and self._fast is None:
+            check_engine(self.engine)
+            self._fast = FastEngine()
+        return using(self.engine, self._fast)
 
     def _texts(self, X: Any) -> tuple[list[str], list[str] | None]:
         check_is_fitted(self)
@@ -255,7 +285,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         texts, pairs = self._texts(X)
         if not texts:
             return np.empty((0, self.model_.num_classes))
-        with notes(verbose=False), self.model_.warning_of_unread():
+        with notes(verbose=False), self._on_engine(), self.model_.warning_of_unread():
             return self.model_.predict_proba(texts, pairs, groups=as_groups(groups, len(texts)))
 
     def _batch(self, X: Any, groups: Any, y: Any = None) -> Batch:
@@ -276,11 +306,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """From the model's order to that of `classes_`. A label that no training text had gets 0."""
         positions = {label: position for position, label in enumerate(self.model_.labels)}
-        return np.pad(values, ((0, 0), (0, 1)))[:, [positions.get(str(label), -1) for label in self.classes_]]
+        padded = np.concatenate([values, np.zeros_like(values[:, :1])], axis=1)
+        return padded[:, [positions.get(str(label), -1) for label in self.classes_]]
 
     def _adopt(self, model: Method, classes: np.ndarray) -> Self:
         self.model_, self.classes_ = model, classes
-        for name in ("feature_names_in_", "adaptation_"):
+        for name in ("feature_names_in_", "adaptation_", "_fast"):
             self.__dict__.pop(name, None)
         if "adaptation" in model.provenance:
             self.adaptation_ = model.provenance["adaptation"]

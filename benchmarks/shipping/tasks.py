@@ -87,7 +87,7 @@ def remembering(model: Method) -> Method:
     """The study asks about each text many times, and the encoder's answer is always the same."""
     known, compute = dict[str, np.ndarray](), model.raw_logits
 
-    def raw_logits(texts: Sequence[str], pairs: None, batch_size: int = 64) -> np.ndarray:
+    def raw_logits(texts: Sequence[str], pairs: None, batch_size: int = 64, groups: Any = None) -> np.ndarray:
         new = [text for text in dict.fromkeys(texts) if text not in known]
         known.update(zip(new, compute(new, None, batch_size), strict=True))
         return np.array([known[text] for text in texts])

@@ -27,8 +27,11 @@ def run(arguments: list[str]) -> None:
     from ctl_lightning.deploy.adapt import adapted, summary
     from ctl_lightning.deploy.batch import read_batch
     from ctl_lightning.runs.load import load_model, save_model
+    from ctl_lightning.training.engine import using
 
     model = load_model(options.ckpt_path, options.device)
-    new = adapted(model, read_batch(given, model, with_labels=False), options.batch_size)
+    batch = read_batch(given, model, with_labels=False)
+    with using(options.engine):
+        new = adapted(model, batch, options.batch_size)
     save_model(new, output)
     print(f"{summary(new.provenance['adaptation'])}\n\nThe run is in {output}.")

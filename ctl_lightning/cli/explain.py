@@ -20,7 +20,7 @@ def run(arguments: list[str]) -> None:
         "explain",
         "Show which words moved each answer, and which were erased or merged.",
         needs_input=False,
-        groups=False,
+        in_bulk=False,
     )
     add = parser.add_argument
     add("--text", help="one text, in place of --input")

@@ -10,6 +10,7 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import claimed
 from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.runs import first_checks
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.stored_config import check_same_run
 
@@ -36,6 +37,10 @@ def _fit(arguments: Arguments, folder: RunFolder | None, resume: bool) -> None:
         folder or arguments.asks_for_help,
         "No run folder was chosen. Add --output, such as --output runs/first.",
     )
+    if not arguments.asks_for_help:
+        first_checks.check_options(arguments)
+        if not stored:  # a finished run needs none of its files
+            first_checks.check_files(arguments)
 
     from ctl_lightning.runs.fit import fit_run
     from ctl_lightning.runs.lightning_cli import Command

@@ -30,13 +30,14 @@ def run(arguments: list[str]) -> None:
     from ctl_lightning.deploy.batch import read_batch
     from ctl_lightning.deploy.monitor import check_reference, checkup
     from ctl_lightning.runs.load import load_model
+    from ctl_lightning.training.engine import using
 
     model = load_model(options.ckpt_path, options.device)
     reference = load_model(options.reference, options.device) if options.reference else None
     check_reference(model, reference or model)
-    found = checkup(
-        model, read_batch(given, reference or model, with_labels=True), reference, options.batch_size
-    )
+    batch = read_batch(given, reference or model, with_labels=True)
+    with using(options.engine):
+        found = checkup(model, batch, reference, options.batch_size)
     found.save(output, overwrite=options.overwrite)
     print(f"{found}\n\nThe report is {output / 'monitor.html'}")
     estimate, low = (found.accuracy[key] for key in ("estimate", "low"))

@@ -32,7 +32,11 @@ def run(arguments: list[str]) -> None:
         target is None or 0 < target < 1,
         f"--target_accuracy is a share: give more than 0 and under 1, such as 0.95; not {target}.",
     )
-    settings = options.batch_size, options.device, options.max_length, target
+    require(
+        options.max_length is None or options.max_length >= 1,
+        f"--max_length must be 1 or more, not {options.max_length}.",
+    )
+    settings = options.batch_size, options.device, options.max_length, target, options.engine
     load = cache(partial(load_predictor, options.ckpt_path, *settings))
     count = predict_file(options.input, options.output, load, overwrite=options.overwrite, **reading(options))
     print(f"Wrote {counted(count, 'row')} to {options.output}.")

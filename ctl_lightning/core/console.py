@@ -26,13 +26,18 @@ NOTES = _Notes()
 def notes(verbose: bool) -> Iterator[None]:
     """Show notes and progress inside the block, or only warnings. For the Python API."""
     level, has_handler = log.level, log.hasHandlers()
-    log.setLevel(logging.INFO if verbose else logging.WARNING)
+    wanted = logging.INFO if verbose else logging.WARNING
+    if (
+        must_set := log.getEffectiveLevel() != wanted
+    ):  # setting it clears the caches of all the process's loggers
+        log.setLevel(wanted)
     if not has_handler:
         log.addHandler(NOTES)
     try:
         yield
     finally:
-        log.setLevel(level)
+        if must_set:
+            log.setLevel(level)
         if not has_handler:
             log.removeHandler(NOTES)
 

@@ -6,10 +6,9 @@ import textwrap
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+from ctl_lightning.core import source
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
 
@@ -100,10 +99,15 @@ class Registry:
         docstrings = {}
         for name, entry in self.entries.items():
             if _is_ours(entry):
-                docstrings[name] = _docstring_in_source(entry)
+                docstrings[name] = ast.get_docstring(source.definition(entry.module, entry.attr)) or ""
             elif found := self._find_or_warn(name):
                 docstrings[name] = found.__doc__ or ""
         return {name: text.strip().partition("\n")[0] for name, text in docstrings.items()}
+
+    def ours_named(self, name: str) -> EntryPoint | None:
+        """By its name, or by the path that a config stores."""
+        entry = self.entries.get(name.removeprefix(f"{self.group}."))
+        return entry if entry and _is_ours(entry) else None
 
     def _find_or_warn(self, name: str) -> type[Any] | None:
         try:
@@ -151,10 +155,7 @@ def _keywords_passed_up(init: Any) -> frozenset[str | None]:
         tree = ast.parse(textwrap.dedent(inspect.getsource(init)))
     except (OSError, SyntaxError):
         return frozenset()
-    calls = [
-        n for n in ast.walk(tree) if isinstance(n, ast.Call) and getattr(n.func, "attr", None) == "__init__"
-    ]
-    return frozenset(keyword.arg for call in calls for keyword in call.keywords)
+    return source.keywords_passed_up(tree)
 
 
 def _subclasses(base: type) -> list[type]:
@@ -168,11 +169,3 @@ def _package(entry: EntryPoint) -> str:
 
 def _is_ours(entry: EntryPoint) -> bool:
     return entry.module.startswith("ctl_lightning.")
-
-
-def _docstring_in_source(entry: EntryPoint) -> str:
-    spec = find_spec(entry.module)
-    assert spec and spec.origin
-    body = ast.parse(Path(spec.origin).read_text(encoding="utf-8")).body
-    definition = next(node for node in body if isinstance(node, ast.ClassDef) and node.name == entry.attr)
-    return ast.get_docstring(definition) or ""

@@ -138,3 +138,11 @@ def find_checkpoint(ckpt_path: str | Path) -> Path:
 
 def _limits(config: dict[str, Any]) -> dict[str, Any]:
     return {name: config.get("trainer", {}).get(name) for name in _LIMITS}
+
+
+def check_backbone_path(backbone: str) -> None:
+    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
+    require(
+        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
+        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
+    )

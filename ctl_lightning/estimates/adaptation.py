@@ -1,13 +1,15 @@
 """What an adapted model adds to its logits."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ctl_lightning.estimates.belief import Belief
 from ctl_lightning.estimates.cues import Cues
 from ctl_lightning.estimates.words import Texts
+
+if TYPE_CHECKING:  # predicting needs none of its solvers
+    from ctl_lightning.estimates.belief import Belief
 
 # With this many texts, half of what they suggest is applied.
 _HALF_TRUST = 20
@@ -42,7 +44,9 @@ class Adaptation:
         return asdict(self)
 
 
-def adaptation_to(belief: Belief, takes_groups: bool, former_scale: float, moves_shares: bool) -> Adaptation:
+def adaptation_to(
+    belief: "Belief", takes_groups: bool, former_scale: float, moves_shares: bool
+) -> Adaptation:
     """Taking new class shares in full would gain accuracy and drop the rare classes, so macro-F1 has an equal say."""
     trust, evidence = len(belief.logits) / (len(belief.logits) + _HALF_TRUST), belief.evidence
     weights = trust * (belief.weights[1:] + evidence.weights[1:])

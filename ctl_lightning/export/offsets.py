@@ -6,7 +6,7 @@ import numpy as np
 
 from ctl_lightning.estimates.words import OPENING
 from ctl_lightning.shortcuts import patterns
-from ctl_lightning.shortcuts.evidence.hidden_groups import FULL_EVIDENCE_WORDS
+from ctl_lightning.shortcuts.evidence.discount import FULL_EVIDENCE_WORDS
 from ctl_lightning.training.method import Method
 
 FORMAT = 1

@@ -6,6 +6,7 @@ first. So options may come in any order, and a class that was switched away from
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,31 @@ class Arguments:
                 path = item.partition("=")[0].removeprefix(f"--{role}.").removeprefix("init_args.")
                 given.append(path.partition(".")[0].rstrip("+"))
         return given
+
+    def options(self) -> list[str]:
+        """The names of those that pass through."""
+        return [
+            item.partition("=")[0] for item in self._items if isinstance(item, str) and item.startswith("--")
+        ]
+
+    def settings(self) -> list[str]:
+        """The keys that configs give the trainer."""
+        sections = (layer.get("trainer") for layer in self._layers)
+        return [f"trainer.{key}" for section in sections if isinstance(section, dict) for key in section]
+
+    def values_given(self, role: str) -> dict[str, Any] | None:
+        """The arguments of `model` or `data`, with those of options still as words. None if its class is switched."""
+        if len({str(own["class_path"]) for own in self._sections(role) if "class_path" in own}) > 1:
+            return None
+        values: dict[str, Any] = {}
+        for item, following in pairwise([*self._items, ""]):
+            if isinstance(item, dict):
+                values |= item.get(role, {}).get("init_args", {})
+            elif item.startswith(f"--{role}."):
+                option, has_value, value = item.partition("=")
+                key = option.removeprefix(f"--{role}.").removeprefix("init_args.")
+                values[key] = value if has_value else following
+        return values
 
     def check_names(self, *required: str) -> None:
         """Catch a missing or mistyped class before torch is imported."""
@@ -128,12 +154,14 @@ class Arguments:
 
 
 def check_options(found: type, names: Iterable[str]) -> None:
-    accepted = registry.defaults_of(found)
+    check_among(found.__name__, [*registry.defaults_of(found)], names)
+
+
+def check_among(owner: str, accepted: Sequence[str], names: Iterable[str]) -> None:
     for key in names:
         require(
             key in accepted,
-            f"{found.__name__} has no option {key!r}.{did_you_mean(str(key), accepted)} "
-            f"It takes {', '.join(accepted)}.",
+            f"{owner} has no option {key!r}.{did_you_mean(str(key), accepted)} It takes {', '.join(accepted)}.",
         )
 
 

@@ -16,11 +16,12 @@ from ctl_lightning.core.examples import label_counts
 from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.methods.probe_start import FEW_A_CLASS
+from ctl_lightning.runs.checkpoint_io import AtomicCheckpointIO
 from ctl_lightning.runs.selection import OtherSelection, Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
 from ctl_lightning.runs.writer import RunWriter
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
-from ctl_lightning.training.checkpoint import KEY, AtomicCheckpointIO, read_checkpoint
+from ctl_lightning.training.checkpoint import KEY, read_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 

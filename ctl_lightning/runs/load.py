@@ -1,7 +1,7 @@
 """Opening a trained model."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -9,8 +9,12 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.files import claimed, write_json
 from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
+from ctl_lightning.runs.light import light_model
+from ctl_lightning.training.answering import Answering
 from ctl_lightning.training.checkpoint import read_checkpoint, write_checkpoint
-from ctl_lightning.training.method import Method
+
+if TYPE_CHECKING:  # it brings Lightning, which predicting can do without
+    from ctl_lightning.training.method import Method
 
 
 def open_checkpoint(ckpt_path: str | Path) -> dict[str, Any]:
@@ -21,14 +25,34 @@ def open_checkpoint(ckpt_path: str | Path) -> dict[str, Any]:
     return checkpoint
 
 
-def load_model(ckpt_path: str | Path, device: str = "auto", **test_time_arguments: Any) -> Method:
+def load_model(ckpt_path: str | Path, device: str = "auto", **test_time_arguments: Any) -> "Method":
     """The trained method, ready to predict."""
-    model = Method.from_checkpoint(open_checkpoint(ckpt_path), **test_time_arguments)
+    return _method(open_checkpoint(ckpt_path), ckpt_path, test_time_arguments).to(device_named(device))
+
+
+def load_to_predict(
+    ckpt_path: str | Path, device: str, needs_snapshot: bool, max_length: int | None
+) -> Answering:
+    """No more of the method than predicting needs."""
+    checkpoint, overrides = (
+        open_checkpoint(ckpt_path),
+        {} if max_length is None else {"max_length": max_length},
+    )
+    light = light_model(checkpoint, **overrides) if device_named(device).type == "cpu" else None
+    if light and (light.snapshot or not needs_snapshot):
+        return light
+    return _method(checkpoint, ckpt_path, overrides).to(device_named(device))
+
+
+def _method(checkpoint: dict[str, Any], ckpt_path: str | Path, overrides: dict[str, Any]) -> "Method":
+    from ctl_lightning.training.method import Method
+
+    model = Method.from_checkpoint(checkpoint, **overrides)
     model.loaded_from = RunFolder(ckpt_path)
-    return model.to(device_named(device))
+    return model
 
 
-def save_model(model: Method, folder: Path) -> None:
+def save_model(model: "Method", folder: Path) -> None:
     """A run folder with one checkpoint, in place of any run that was there."""
     run = RunFolder(folder)
     with claimed(run.path):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,7 @@ class Predictor:
         tally: How many texts have been `answered`.
         columns: The columns that the model was trained on, by role.
         erases_wholly: For each text, whether the model erases all of it.
+        working: The block in which the whole file is labelled, and which reports on it at the end.
     """
 
     labels: Sequence[str]
@@ -48,7 +49,7 @@ class Predictor:
     uses_pairs: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     erases_wholly: Callable[[list[str]], list[bool]] = lambda texts: [False] * len(texts)
-    warning_of_unread: Callable[[], AbstractContextManager[None]] = nullcontext
+    working: Callable[[], AbstractContextManager[None]] = nullcontext
     answers: Callable[[Any], list[str]] | None = None
     takes_groups: bool = False
     is_sure: Callable[[Any], Any] | None = None
@@ -61,18 +62,26 @@ def load_predictor(
     device: str = "auto",
     max_length: int | None = None,
     target_accuracy: float | None = None,
+    engine: str = "exact",
 ) -> Predictor:
-    from ctl_lightning.runs.load import load_model
+    from ctl_lightning.runs.load import load_to_predict
     from ctl_lightning.runs.snapshots import sure_enough, trained_columns
+    from ctl_lightning.training.engine import using
 
-    model = load_model(run, device, **{} if max_length is None else {"max_length": max_length})
+    model = load_to_predict(run, device, bool(target_accuracy), max_length)
+
+    @contextmanager
+    def working() -> Iterator[None]:
+        with using(engine), model.warning_of_unread():
+            yield
+
     return Predictor(
         model.labels,
         lambda texts, pairs, groups=None: model.predict_proba(texts, pairs, batch_size, groups),
         model.uses_pairs,
         trained_columns(model),
         model.tokenizer.erases_wholly,
-        model.warning_of_unread,
+        working,
         model.task.answers,
         bool(model.adaptation and model.adaptation.takes_groups),
         sure_enough(model, target_accuracy) if target_accuracy else None,
@@ -118,7 +127,7 @@ def predict_file(
         {renamed.get(name, name): cell for name, cell in row.items()} | _answer(predictor, scores, is_json)
         for row, scores in _scored(given, count, predictor)
     )
-    with predictor.warning_of_unread():
+    with predictor.working():
         write_rows(output, kept | added, labelled, predictor.labels)
     return count
 

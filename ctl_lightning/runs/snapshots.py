@@ -9,8 +9,7 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.estimates.abstaining import check_target, threshold_for
 from ctl_lightning.estimates.snapshot import Snapshot, texts_of
-from ctl_lightning.training.datamodule import FIT_SPLITS
-from ctl_lightning.training.method import Method
+from ctl_lightning.training.answering import Answering
 from ctl_lightning.training.seen import is_among
 
 _NO_VALIDATION = (
@@ -19,7 +18,7 @@ _NO_VALIDATION = (
 )
 
 
-def snapshot_in(model: Method) -> Snapshot:
+def snapshot_in(model: Answering) -> Snapshot:
     """A checkpoint before format 4 has none, so it is taken now, from the run's data."""
     if model.snapshot is None:
         require(not model.provenance.get("keeps_snapshot"), _NO_VALIDATION)
@@ -28,14 +27,14 @@ def snapshot_in(model: Method) -> Snapshot:
     return model.snapshot
 
 
-def trained_columns(model: Method) -> dict[str, str]:
+def trained_columns(model: Answering) -> dict[str, str]:
     """The columns of the training file, by role, as far as they are known."""
     arguments = model.provenance.get("config", {}).get("data", {}).get("init_args", {})
     others = {role: arguments.get(f"{role}_column") for role in ("group", "label")}
     return {role: str(column) for role, column in others.items() if column is not None} | model.columns
 
 
-def sure_enough(model: Method, target: float) -> Callable[[np.ndarray], np.ndarray]:
+def sure_enough(model: Answering, target: float) -> Callable[[np.ndarray], np.ndarray]:
     """From probabilities to whether each text is answered."""
     check_target(target)
     snapshot, task, adaptation = snapshot_in(model), model.task, model.adaptation
@@ -54,9 +53,12 @@ def sure_enough(model: Method, target: float) -> Callable[[np.ndarray], np.ndarr
     return lambda new: task.confidences(np.asarray(new)) >= threshold
 
 
-def _take_from_data(model: Method) -> None:
+def _take_from_data(model: Answering) -> None:
     from ctl_lightning.runs.reopen import stored_data
+    from ctl_lightning.training.datamodule import FIT_SPLITS
+    from ctl_lightning.training.method import Method
 
+    assert isinstance(model, Method)
     lacks = "This run is from an earlier release, and lacks the summary of its data that is needed here."
     require(
         "data" in model.provenance.get("config", {}), f"{lacks} It does not name its data, so fit it again."

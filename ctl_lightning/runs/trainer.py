@@ -21,8 +21,8 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, first_line, require
+from ctl_lightning.runs.checkpoint_io import AtomicCheckpointIO
 from ctl_lightning.runs.progress import Progress
-from ctl_lightning.training.checkpoint import AtomicCheckpointIO
 
 DEFAULTS = {"max_epochs": 10, "num_sanity_val_steps": 0, "enable_model_summary": False}
 

@@ -73,16 +73,27 @@ def read_examples(
         reading: `encoding`, `separator`, `sheet` and `pool`, as in `Reading`.
     """
     check_separator(label_separator)
+    columns = text_column, label_column, pair_column, group_column
+    chosen = choose_columns(source, *columns, split=split, is_limited=not where, **reading)
+    return _read(*chosen, None, where, label_separator)
+
+
+def choose_columns(
+    source: str | Path,
+    text_column: Column,
+    label_column: Column,
+    pair_column: Column,
+    group_column: Column,
+    **reading: Any,
+) -> tuple[ColumnChooser, _Columns]:
     expected = expected_names(text_column, label_column, pair_column, group_column)
-    chooser = ColumnChooser(
-        open_rows(source, Reading(split=split, expected=expected, is_limited=not where, **reading))
-    )
+    chooser = ColumnChooser(open_rows(source, Reading(expected=expected, **reading)))
     text, label = chooser.named(text_column, "text"), chooser.named(label_column, "label")
     pair, group = chooser.named(pair_column, "pair"), chooser.named(group_column, "group")
     if text is None and (both := chooser.named_pair(None, pair)):
         text, pair = both
     text = text or chooser.text()
-    return _read(chooser, _Columns(text, label or chooser.label(), pair, group), None, where, label_separator)
+    return chooser, _Columns(text, label or chooser.label(), pair, group)
 
 
 def read_like(

@@ -1,6 +1,7 @@
 """Tells a file from a folder from a Hub id, and opens it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,12 @@ def split_names(source: str | Path) -> list[str]:
     return list(_splits(source) or ())
 
 
-def _splits(source: str | Path) -> Splits | None:
+def check_exists(source: str) -> None:
+    """Of a Hub id, only the spelling."""
+    _splits(source, from_hub=lambda _: {})
+
+
+def _splits(source: str | Path, from_hub: Callable[[str], Splits] = hub_splits) -> Splits | None:
     if not str(source).strip():
         raise UserError("The name of the data file is empty. Give a file, a data set folder or a Hub id.")
     try:
@@ -50,7 +56,7 @@ def _splits(source: str | Path) -> Splits | None:
             and ("@" in str(source) or not has_extension)
             and not path.parent.is_dir()
         ):
-            return hub_splits(str(source))
+            return from_hub(str(source))
         raise _missing(str(source), path)
     except OSError as error:
         raise unreadable(source, error) from error

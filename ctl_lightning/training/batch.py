@@ -125,10 +125,20 @@ class Tokens:
         bag.data[:] = 1
         return bag
 
-    def batches_by_length(self, rows: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    def batches_by_length(
+        self, rows: np.ndarray, batch_size: int, most_tokens: int | None = None
+    ) -> list[np.ndarray]:
         """`rows` in batches of like length. The longest come first, so a lack of memory shows at once."""
-        ordered = rows[np.argsort(-self.lengths[rows], kind="stable")]
-        return [ordered[start : start + batch_size] for start in range(0, len(ordered), batch_size)]
+        left, batches = rows[np.argsort(-self.lengths[rows], kind="stable")], []
+        while len(left):
+            size = (
+                min(batch_size, 1 + most_tokens // max(self.lengths[left[0]], 1))
+                if most_tokens
+                else batch_size
+            )
+            batches.append(left[:size])
+            left = left[size:]
+        return batches
 
 
 class WindowedTokens(Tokens):

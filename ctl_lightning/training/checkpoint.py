@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lightning.pytorch.plugins import TorchCheckpointIO
 
 from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.errors import UserError, require
@@ -81,18 +80,3 @@ def is_plain(value: Any) -> bool:
     if isinstance(value, list):
         return all(map(is_plain, value))
     return type(value) in (str, int, float, bool, type(None))
-
-
-class AtomicCheckpointIO(TorchCheckpointIO):
-    """Sends all of a Trainer's checkpoints, those of the user's callbacks too, through the functions above."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        if "://" in str(path):
-            super().save_checkpoint(checkpoint, path, storage_options)
-        else:
-            write_checkpoint(checkpoint, Path(path))
-
-    def load_checkpoint(
-        self, path: Any, map_location: Any = None, weights_only: Any = None
-    ) -> dict[str, Any]:
-        return read_checkpoint(Path(path))

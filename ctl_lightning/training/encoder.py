@@ -1,7 +1,8 @@
 """A pretrained encoder behind one interface, whatever its family."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import torch
@@ -10,6 +11,11 @@ from torch import Tensor, nn
 from ctl_lightning.training import packed, windows
 from ctl_lightning.training.batch import Inputs
 from ctl_lightning.training.conventions import Pooling
+
+#: An encoder, and what gives its mean or first states in its place. Each thread has its own.
+stand_in: ContextVar[tuple[nn.Module, Callable[[Mapping[str, Tensor], list[int]], Tensor]] | None] = (
+    ContextVar("stand_in", default=None)
+)
 
 
 class Encoded(NamedTuple):
@@ -60,12 +66,20 @@ class Encoder(nn.Module):
         unused = 0 if isinstance(layer, nn.Embedding) else getattr(layer, "padding_idx", -1) + 1
         return int(self.model.config.max_position_embeddings - unused)
 
+    @property
+    def has_stand_in(self) -> bool:
+        return (own := stand_in.get()) is not None and own[0] is self
+
     def forward(
         self, inputs: Mapping[str, Tensor], token_states: bool = False, embeddings: bool = False
     ) -> Encoded:
         if isinstance(inputs, Inputs) and inputs.later:
             return self._over_windows(inputs, token_states, embeddings)
         if lengths := self._lengths_to_pack(inputs):
+            if (own := stand_in.get()) and own[0] is self and not token_states:
+                vectors = own[1](inputs, lengths)
+                pooled = vectors if self.pooling == "mean" else self._pool(vectors[:, None], inputs)
+                return Encoded(pooled, None, self.embed(inputs) if embeddings else None)
             layout = packed.lay_out(self.model, inputs["input_ids"], lengths)
             embedded = packed.embed(self.model, layout, inputs["input_ids"], inputs.get("token_type_ids"))
             states = packed.encode(self.model, layout, embedded, token_states or self.pooling == "mean")
@@ -113,12 +127,24 @@ class Encoder(nn.Module):
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
     """Turn dropout off inside the block, and put each submodule back as it was."""
-    modes = [(part, part.training) for part in module.modules()]
-    module.train(False)
+    modes = [(part, part.training) for part in module.modules()] if _has_training_part(module) else []
+    if modes:
+        module.train(False)
     try:
         yield
     finally:
         set_modes(modes)
+
+
+def _has_training_part(module: nn.Module) -> bool:
+    """Several times as quick as `modules()`, which spells each one's name."""
+    parts: list[Any] = [module]
+    for part in parts:
+        if part is not None:
+            if part.training:
+                return True
+            parts += part._modules.values()  # noqa: SLF001
+    return False
 
 
 def set_modes(modes: list[tuple[nn.Module, bool]]) -> None:

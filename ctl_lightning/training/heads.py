@@ -13,5 +13,8 @@ class StandardisingHead(nn.Linear):
 
 def as_read_by(head: nn.Module, vectors: Tensor) -> Tensor:
     """What the head's weights multiply."""
-    is_standardised = isinstance(head, StandardisingHead)
-    return functional.layer_norm(vectors, vectors.shape[-1:], eps=1e-12) if is_standardised else vectors
+    return standardised(vectors) if isinstance(head, StandardisingHead) else vectors
+
+
+def standardised(vectors: Tensor) -> Tensor:
+    return functional.layer_norm(vectors, vectors.shape[-1:], eps=1e-12)

@@ -17,7 +17,8 @@ from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example, has_several_labels
 from ctl_lightning.core.versions import installed_versions
 from ctl_lightning.estimates.cues import Known
-from ctl_lightning.estimates.snapshot import Profile, profile_of, snapshot_of, texts_of
+from ctl_lightning.estimates.snapshot import Profile, texts_of
+from ctl_lightning.estimates.summing_up import profile_of, snapshot_of
 from ctl_lightning.training import persistence, shipped, windows
 from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Inputs, Split
@@ -27,6 +28,7 @@ from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.encoder import evaluating, set_modes
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader, distinct_rows
+from ctl_lightning.training.pretrained import blank_encoder
 from ctl_lightning.training.schedule import linear_schedule
 from ctl_lightning.training.scoring import all_logits, score_parts
 from ctl_lightning.training.seen import hashes_of
@@ -190,11 +192,6 @@ class Method(BackboneMixin):
     @property
     def selectable(self) -> bool:
         """Whether the weights that were just validated may become `best.ckpt`."""
-        return True
-
-    @property
-    def batch_independent(self) -> bool:
-        """Whether a text's prediction is the same in any batch."""
         return True
 
     def check_start(self) -> None:
@@ -468,7 +465,7 @@ class Method(BackboneMixin):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         ours = upgraded(checkpoint)[KEY]
         if not self._is_built:
-            self.restore_backbone(ours["backbone"])
+            self.restore_backbone(ours["backbone"], blank_encoder(ours["backbone"]["encoder_config"]))
             self._build()
         else:  # training may have changed it
             self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])

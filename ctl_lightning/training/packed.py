@@ -13,13 +13,14 @@ from torch.nn import functional
 from ctl_lightning.training.dropout import dropout
 from ctl_lightning.training.layout import Bucket, Layout
 
-_ROBERTAS = ("roberta", "xlm-roberta")
+ROBERTAS = ("roberta", "xlm-roberta")
+_FAMILIES = ("bert", "distilbert", *ROBERTAS)
 # What one more attention call costs, in multiply-adds of a linear layer.
 _CALL_COST = {"cpu": 5e6}
 _ACCELERATOR_CALL_COST = 5e9
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
     """One layer's parts, under names that all the families share."""
 
     heads: int
@@ -38,7 +39,13 @@ class _Layer(NamedTuple):
 
 
 def can_pack(model: Any) -> bool:
-    return model.config.model_type in ("bert", "distilbert", *_ROBERTAS)
+    return model.config.model_type in _FAMILIES
+
+
+def is_usual(config: Any) -> bool:
+    """Whether the weights alone say what the encoder computes."""
+    activation = getattr(config, "activation" if config.model_type == "distilbert" else "hidden_act", None)
+    return config.model_type in _FAMILIES and activation == "gelu"
 
 
 def lay_out(model: Any, input_ids: Tensor, lengths: list[int]) -> Layout:
@@ -50,7 +57,7 @@ def lay_out(model: Any, input_ids: Tensor, lengths: list[int]) -> Layout:
 def embed(model: Any, layout: Layout, input_ids: Tensor, token_type_ids: Tensor | None) -> Tensor:
     """The embedding layer's output for the packed tokens, before its dropout."""
     layer = model.embeddings
-    if model.config.model_type in _ROBERTAS:
+    if model.config.model_type in ROBERTAS:
         real = input_ids != layer.padding_idx
         positions = layout.pack(real.cumsum(1) * real + layer.padding_idx)
     else:
@@ -73,7 +80,7 @@ def encode(model: Any, layout: Layout, embedded: Tensor, all_tokens: bool) -> Te
     return _finish(last, _attend_from_firsts(last, layout, states, firsts), firsts)[layout.unsort, None]
 
 
-def _attend(layer: _Layer, layout: Layout, states: Tensor) -> Tensor:
+def _attend(layer: Layer, layout: Layout, states: Tensor) -> Tensor:
     projections = (layout.split(linear(states)) for linear in (layer.query, layer.key, layer.value))
     contexts = []
     for bucket, *parts in zip(layout.buckets, *projections, strict=True):
@@ -89,7 +96,7 @@ def _attend(layer: _Layer, layout: Layout, states: Tensor) -> Tensor:
     return contexts[0] if len(contexts) == 1 else torch.cat(contexts)
 
 
-def _attend_from_firsts(layer: _Layer, layout: Layout, states: Tensor, firsts: Tensor) -> Tensor:
+def _attend_from_firsts(layer: Layer, layout: Layout, states: Tensor, firsts: Tensor) -> Tensor:
     """Attention for one query a text. The key and value matrices move to the query's side of each product,
     so they are applied once a text and not once a token."""
     by_head = (layer.heads, -1)
@@ -107,7 +114,7 @@ def _attend_from_firsts(layer: _Layer, layout: Layout, states: Tensor, firsts: T
     return (context + torch.cat(masses) * layer.value.bias.unflatten(0, by_head)).flatten(1)
 
 
-def _weights(layer: _Layer, bucket: Bucket, scores: Tensor) -> Tensor:
+def _weights(layer: Layer, bucket: Bucket, scores: Tensor) -> Tensor:
     """Attention weights from scores of shape `[texts, queries, length]`."""
     if bucket.padding is not None:
         scores = scores + torch.zeros_like(bucket.padding, dtype=scores.dtype).masked_fill_(
@@ -116,7 +123,7 @@ def _weights(layer: _Layer, bucket: Bucket, scores: Tensor) -> Tensor:
     return dropout(scores.softmax(-1), layer.attention_dropout)
 
 
-def _finish(layer: _Layer, context: Tensor, states: Tensor) -> Tensor:
+def _finish(layer: Layer, context: Tensor, states: Tensor) -> Tensor:
     merged = layer.merge(context)
     merged = merged + states if layer.merge_dropout is None else dropout(merged, layer.merge_dropout, states)
     states = layer.attention_norm(merged)
@@ -128,11 +135,11 @@ def _finish(layer: _Layer, context: Tensor, states: Tensor) -> Tensor:
     return layer.output_norm(dropout(output, layer.output_dropout, states))
 
 
-def layers_of(model: Any) -> list[_Layer]:
+def layers_of(model: Any) -> list[Layer]:
     heads = model.config.num_attention_heads
     if model.config.model_type == "distilbert":
         return [
-            _Layer(
+            Layer(
                 heads, block.attention.q_lin, block.attention.k_lin, block.attention.v_lin,
                 block.attention.dropout, block.attention.out_lin, None, block.sa_layer_norm,
                 block.ffn.lin1, block.ffn.activation, block.ffn.lin2, block.ffn.dropout, block.output_layer_norm,
@@ -140,7 +147,7 @@ def layers_of(model: Any) -> list[_Layer]:
             for block in model.transformer.layer
         ]  # fmt: skip
     return [
-        _Layer(
+        Layer(
             heads, block.attention.self.query, block.attention.self.key, block.attention.self.value,
             block.attention.self.dropout, block.attention.output.dense, block.attention.output.dropout,
             block.attention.output.LayerNorm, block.intermediate.dense, block.intermediate.intermediate_act_fn,

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ctl_lightning.core.errors import UserError, first_line, require
+from ctl_lightning.core.run_folder import check_backbone_path
 
 
 class UnloadableError(UserError):
@@ -33,11 +34,7 @@ def quiet_transformers() -> Iterator[None]:
 @contextmanager
 def loading(backbone: str, cure: str | None = None) -> Iterator[None]:
     """Silence transformers inside the block, and report any failure as the backbone's."""
-    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
-    require(
-        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
-        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
-    )
+    check_backbone_path(backbone)
     try:
         with quiet_transformers():
             yield

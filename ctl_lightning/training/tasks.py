@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from scipy.special import logit
 from torch import Tensor
 from torch.nn import functional
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example, LabelSet, names_of
-from ctl_lightning.training import losses, metrics
+from ctl_lightning.training import losses
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.convex import differentiable, minimised
 
@@ -86,6 +87,13 @@ class Task(ABC):
         given = self.decide(probabilities)
         return np.where(given, probabilities, 1 - probabilities * self.has_several).prod(axis=1)
 
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each text, how far a calibrated logit must move to change its answer."""
+        if self.has_several:
+            return np.abs(logit(probabilities) - logit(self.thresholds)).min(axis=1)
+        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+        return logit(first / (first + second))
+
     def probabilities(self, logits: Tensor) -> Tensor:
         return self.calibrated(logits).sigmoid() if self.has_several else self.calibrated(logits).softmax(1)
 
@@ -147,6 +155,8 @@ class OneLabel(Task):
         return [self.labels[best] for best in np.argmax(probabilities, 1)]
 
     def score(self, log_probabilities: Tensor, split: Split, rows: Tensor) -> dict[str, Any]:
+        from ctl_lightning.training import metrics  # slow to import, and predicting needs none of it
+
         targets, groups = split.labels[rows], split.groups[rows]
         return metrics.score(log_probabilities, targets, groups, self.labels, split.group_names)
 
@@ -178,6 +188,8 @@ class SeveralLabels(Task):
         return functional.logsigmoid(logits)
 
     def surprises(self, log_probabilities: Tensor, targets: Tensor) -> Tensor:
+        from ctl_lightning.training import metrics
+
         return metrics.binary_surprises(log_probabilities, targets)
 
     def evidence(self, logits: Tensor) -> Tensor:
@@ -190,6 +202,8 @@ class SeveralLabels(Task):
         return [LabelSet(self.labels[i] for i in np.flatnonzero(own)) for own in self.decide(probabilities)]
 
     def score(self, log_probabilities: Tensor, split: Split, rows: Tensor) -> dict[str, Any]:
+        from ctl_lightning.training import metrics
+
         thresholds = dict(zip(self.labels, self.thresholds, strict=True))
         return metrics.score_several(
             log_probabilities, split.labels[rows], split.groups[rows], thresholds, split.group_names

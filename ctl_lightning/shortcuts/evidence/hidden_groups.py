@@ -14,14 +14,13 @@ from scipy.special import expit, logit, softmax, xlogy
 from sklearn.metrics import roc_auc_score
 
 from ctl_lightning.shortcuts import thresholds as t
+from ctl_lightning.shortcuts.evidence.discount import TEMPER, discount
 from ctl_lightning.shortcuts.evidence.leaks import folds_of
 
 WORDS = 8000
 FOLDS = 5
 ROUNDS = 12
 MOST_CLASSES = 8
-# Words are not independent, so their summed evidence is discounted, and more so beyond this many.
-TEMPER, FULL_EVIDENCE_WORDS = 0.8, 30
 # The log-likelihood that a word must gain to have both effects and not just one.
 SECOND_EFFECT_COST = 1.5
 
@@ -74,11 +73,6 @@ class HiddenGroup(NamedTuple):
     evidence: Evidence
     columns: np.ndarray
     effects: np.ndarray
-
-
-def discount(words: np.ndarray) -> np.ndarray:
-    """What the summed evidence of so many words is multiplied by, besides `TEMPER`."""
-    return np.sqrt(FULL_EVIDENCE_WORDS / words.clip(min=FULL_EVIDENCE_WORDS))
 
 
 def hidden_groups(has_word: sparse.csr_array, labels: np.ndarray) -> list[HiddenGroup]:

@@ -1,0 +1,91 @@
+"""Writing an encoder's layers as an ONNX graph, straight from the weights. Tracing would take many seconds."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import nn
+
+from ctl_lightning.training.packed import Layer, layers_of
+
+_OPSETS = {"": 18, "com.microsoft": 1}
+_FUSED = ("MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu")
+# Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow.
+_LARGEST_WEIGHT = 63
+_STEP, _ZERO = np.float32(1 / 127), np.uint8(128)
+
+
+def graph_of(model: Any, is_mean: bool) -> bytes:
+    """From `summed` embeddings, `[texts, length, size]`, to each text's mean or first state."""
+    graph, layers = _Graph(), layers_of(model)
+    states = graph.normalised("summed", model.embeddings.LayerNorm)
+    for layer in layers:
+        states = graph.layer(layer, states, first_only=layer is layers[-1] and not is_mean)
+    return graph.serialised(graph.add("ReduceMean", states, np.array([1]), keepdims=0))
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._names = map("v{}".format, count())
+
+    def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """Inputs are earlier values' names, or constants."""
+        names, domain = [*map(self._named, inputs)], "com.microsoft" if operator in _FUSED else ""
+        self._nodes.append(
+            helper.make_node(operator, names, [next(self._names)], domain=domain, **attributes)
+        )
+        return str(self._nodes[-1].output[0])
+
+    def layer(self, layer: Layer, states: str, first_only: bool) -> str:
+        rounded = self.rounded(states)
+        key, value = (self.product(rounded, linear) for linear in (layer.key, layer.value))
+        if first_only:
+            states = self.add("Gather", states, np.array([0]), axis=1)
+            rounded = self.rounded(states)
+        biases = torch.cat([linear.bias for linear in (layer.query, layer.key, layer.value)])
+        query = self.product(rounded, layer.query)
+        context = self.add("MultiHeadAttention", query, key, value, biases, num_heads=layer.heads)
+        states = self.added_to(states, context, layer.merge, layer.attention_norm)
+        expanded = self.add("BiasGelu", self.product(self.rounded(states), layer.expand), layer.expand.bias)
+        return self.added_to(states, expanded, layer.contract, layer.output_norm)
+
+    def added_to(self, states: str, update: str, linear: nn.Linear, norm: nn.LayerNorm) -> str:
+        update = self.add("Add", self.product(self.rounded(update), linear), linear.bias)
+        return self.normalised(self.add("Add", update, states), norm)
+
+    def normalised(self, states: str, norm: nn.LayerNorm) -> str:
+        return self.add("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+
+    def rounded(self, states: str) -> tuple[str, str]:
+        """Bytes, and each token's scale."""
+        largest = self.add("ReduceMax", self.add("Abs", states), np.array([2]))
+        scales = self.add("Add", largest, np.float32(1e-12))
+        return self.add(
+            "QuantizeLinear", self.add("Mul", states, self.add("Reciprocal", scales)), _STEP, _ZERO
+        ), scales
+
+    def product(self, rounded: tuple[str, str], linear: nn.Linear) -> str:
+        """Without the bias."""
+        weights = linear.weight.detach().numpy().T
+        steps = np.abs(weights).max(axis=0).clip(min=1e-12) / _LARGEST_WEIGHT
+        small = np.rint(weights / steps).astype(np.int8)
+        return self.add(
+            "Mul", self.add("MatMulIntegerToFloat", rounded[0], small, _STEP, steps, _ZERO), rounded[1]
+        )
+
+    def serialised(self, output: str) -> bytes:
+        ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("summed", output))
+        graph = helper.make_graph(self._nodes, "encoder", *ends, self._constants)
+        opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+
+    def _named(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = value.detach().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
+        self._constants.append(numpy_helper.from_array(array, next(self._names)))
+        return str(self._constants[-1].name)
