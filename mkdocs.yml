@@ -32,6 +32,7 @@ nav:
       - Ship a moderation model: moderation.md
       - Label new texts: predict.md
       - Export a model: export.md
+      - After shipping: after-shipping.md
       - Work in Python: python.md
       - Configure, resume and scale: runs.md
       - Run a study: benchmark.md
@@ -48,6 +49,7 @@ nav:
       - architecture.md
   - Results:
       - Real shortcuts: natural.md
+      - Adapting and monitoring: shipping.md
       - Methods compared: results.md
       - strength.md
       - safety.md

@@ -33,7 +33,7 @@ SUITES = (
 #: The studies with cells of their own, each with the modules whose `cells(data_dir)` yields them.
 OWN_CELLS = {
     "safety": ("safety.audits", "safety.fits", "safety.ties"),
-    "speed": ("speed.cells",),
+    "speed": ("speed.start_up", "speed.runtimes", "speed.cells"),
     "shipping": ("shipping.cells",),
     "grammar": ("grammar",),
     "strength": ("strength.cells",),

@@ -44,7 +44,9 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         str(tmp_path)
     )
     table = python("-m", "ctl_lightning", "demo", **options).out
-    assert "synthetic" in table
+    assert "one seed, on synthetic" in table
+    adapted = [*map(float, re.search(r"^Deconfound, adapted (.*)$", table, re.M)[1].split())]
+    assert min(adapted) > 80
     results = {
         m: read_json(tmp_path / "demo" / m.lower() / "results.json") for m in ("SFT", "CTL", "Deconfound")
     }

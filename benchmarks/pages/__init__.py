@@ -6,13 +6,13 @@ from pathlib import Path
 import jinja2
 
 from benchmarks import grammar
-from benchmarks.pages import natural, paper, rivals, safety, speed, strength
+from benchmarks.pages import natural, paper, rivals, safety, shipping, speed, strength
 from benchmarks.pages.wording import setting
 from benchmarks.scores import Scores
 from ctl_lightning.core.files import write_text
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("results", "natural", "paper", "safety", "strength", "speed", "grammar")
+PAGES = ("results", "natural", "shipping", "paper", "safety", "strength", "speed", "grammar")
 _HEADLINES = re.compile(r"(?s)(?<=<!-- measured -->\n).*(?=<!-- end of measured -->)")
 
 
@@ -26,6 +26,7 @@ def render(template: str) -> str:
         "paper": paper,
         "rivals": rivals,
         "safety": safety,
+        "shipping": shipping,
         "speed": speed,
         "strength": strength,
         "setting": setting,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from transformers import (
     AutoModelForSequenceClassification,
@@ -39,6 +40,7 @@ class Work:
     batch_size: int
     lr: float
     splits: Splits
+    for_the_head: list[Example]
     epochs: int
     gpu: bool
 
@@ -71,7 +73,7 @@ def peer_training(work: Work, grouped: bool = False, frozen: bool = False) -> Me
 
 def our_test(work: Work) -> Measured:
     model, data = attached(work, "SFT")
-    model.load_state_dict(_as_ours(_peer(work).model.state_dict()))
+    model.load_state_dict(_as_ours(_taught_peer(work).model.state_dict()))
     start = _now()
     results = evaluate(model, data, _trainer_options(work))
     seconds = _now() - start
@@ -80,7 +82,7 @@ def our_test(work: Work) -> Measured:
 
 
 def peer_test(work: Work) -> Measured:
-    trainer = _peer(work)
+    trainer = _taught_peer(work)
     trainer.compute_metrics = lambda p: {
         "f1": f1_score(p.label_ids, p.predictions.argmax(1), average="macro")
     }
@@ -95,7 +97,7 @@ def peer_test(work: Work) -> Measured:
 
 def our_prediction(work: Work) -> Measured:
     model, _ = attached(work, "SFT")
-    model.load_state_dict(_as_ours(_peer(work).model.state_dict()))
+    model.load_state_dict(_as_ours(_taught_peer(work).model.state_dict()))
     model, examples = model.to(device_named("auto")) if work.gpu else model, work.splits["train"]
     start = _now()
     with torch.autocast("cuda", torch.bfloat16, enabled=work.gpu):
@@ -104,7 +106,7 @@ def our_prediction(work: Work) -> Measured:
 
 
 def peer_prediction(work: Work) -> Measured:
-    trainer, examples = _peer(work), work.splits["train"]
+    trainer, examples = _taught_peer(work), work.splits["train"]
     classify = pipeline(
         "text-classification", trainer.model, tokenizer=trainer.processing_class, device=trainer.args.device
     )
@@ -182,6 +184,24 @@ def _peer(work: Work, grouped: bool = False) -> Any:
     model = AutoModelForSequenceClassification.from_pretrained(work.backbone)
     tokenizer = AutoTokenizer.from_pretrained(work.backbone)
     return (_GroupingTrainer if grouped else Trainer)(model, arguments, processing_class=tokenizer)
+
+
+@torch.no_grad()
+def _taught_peer(work: Work) -> Any:
+    """With a head that is fitted to the frozen encoder, so that equal scores mean something."""
+    trainer, texts, vectors = _peer(work), _texts(work.for_the_head), []
+    model = trainer.model.eval()
+    for start in range(0, len(texts), 8):
+        inputs = trainer.processing_class(
+            texts[start : start + 8], padding=True, truncation=True, max_length=32, return_tensors="pt"
+        )
+        vectors.append(model.base_model(**inputs.to(model.device)).pooler_output.cpu())
+    head = LogisticRegression(C=100, max_iter=1000).fit(
+        torch.cat(vectors), [e.label for e in work.for_the_head]
+    )
+    model.classifier.weight.copy_(torch.from_numpy(head.coef_ * [[0], [1]]))
+    model.classifier.bias.copy_(torch.from_numpy(head.intercept_ * [0, 1]))
+    return trainer
 
 
 def _as_ours(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -18,7 +18,8 @@ _CONFIGS = ("--config", "tiny", "--config", "demo")
 
 def run(words: Sequence[str]) -> None:
     parser = Parser(
-        "demo", "Train SFT, CTL and Deconfound on a synthetic corpus, and test them as its shortcut shifts."
+        "demo",
+        "Train SFT, CTL and Deconfound on a synthetic corpus, and test and adapt them as its shortcut shifts.",
     )
     parser.add_argument(
         "--output", type=Path, default=Path("demo"), help="the folder to write (default: demo)"
@@ -32,22 +33,32 @@ def run(words: Sequence[str]) -> None:
         fit.run(["--model", method, *_CONFIGS, "--output", str(folder.path), "--resume"])
         with redirect_stdout(io.StringIO()):
             test.run(["--ckpt_path", str(folder.path), "--trainer.devices", "1"])
-        scores[method] = read_results(folder.results)["splits"]
+        scores[method] = {name: own["f1"] for name, own in read_results(folder.results)["splits"].items()}
+    scores["Deconfound, adapted"] = _adapted_scores(folder)
 
     from ctl_lightning.study.report.shift_plot import draw_shift_plot
 
     plot = output / "f1-under-shift.png"
-    points = {
-        method: {name: [100 * split["f1"]] for name, split in splits.items()}
-        for method, splits in scores.items()
-    }
+    points = {method: {name: [100 * f1] for name, f1 in splits.items()} for method, splits in scores.items()}
     draw_shift_plot(points, "Synthetic reviews, two-layer BERT, one seed", plot)
-    rows = [
-        (method, *(percent(split["f1"]) for split in splits.values())) for method, splits in scores.items()
-    ]
+    rows = [(method, *map(percent, splits.values())) for method, splits in scores.items()]
     print(
-        "\nMacro-F1 on synthetic reviews. In training the dish agrees with 90% of the labels (pizza is good,\n"
-        "sushi is bad); in the OOD splits it agrees with fewer and fewer. No method is told this.\n"
+        "\nMacro-F1 from one seed, on synthetic reviews. In training the dish agrees with 90% of the labels\n"
+        "(pizza is good, sushi is bad); in the OOD splits it agrees with fewer and fewer. No method is told\n"
+        "this. The last row is adapted to each split's texts, without their labels.\n"
     )
     print(format_table(("method", *map(split_title, scores[_METHODS[0]])), rows))
     print(f"\nPlot: {plot}")
+
+
+def _adapted_scores(run: RunFolder) -> dict[str, float]:
+    from sklearn.metrics import f1_score
+
+    from ctl_lightning.classifier import Classifier
+    from ctl_lightning.runs.reopen import held_out_splits
+
+    trained, scores = Classifier.load(run.path).set_params(verbose=False), {}
+    for name, examples in held_out_splits(trained.model_, None).items():
+        texts, labels = [e.text for e in examples], [e.label for e in examples]
+        scores[name] = float(f1_score(labels, trained.adapt(texts).predict(texts), average="macro"))
+    return scores
