@@ -65,9 +65,10 @@ def headline(scores: Scores) -> str:
     )
     ours, _, confidence = (_error(_checkups(cells, "SFT"), key) for key in _ESTIMATES)
     return (
-        f"over {len(rows_of(scores, 'planted'))} tasks on a two-layer BERT, `adapt` takes `Deconfound` from {held:.0f} to {holds:.0f} macro-F1 "
-        f"where the cue holds, and from {reversed_:.0f} to {reverses:.0f} where it is reversed, with no labels. `monitor` "
-        f"misses a fine-tuned model's accuracy by {ours:.1f} points on average, and the model's own confidence by {confidence:.1f}."
+        f"over {len(rows_of(scores, 'planted'))} tasks on a two-layer BERT, and with no labels, `adapt` takes "
+        f"`Deconfound` from {held:.0f} to {holds:.0f} macro-F1 where the cue holds, and from {reversed_:.0f} to "
+        f"{reverses:.0f} where it is reversed.\n  `monitor` misses a fine-tuned model's accuracy by {ours:.1f} "
+        f"points on average, and the model's own confidence misses it by {confidence:.1f}."
     )
 
 
@@ -160,7 +161,7 @@ def _of_adapting(scores: Scores) -> list[Target]:
         _least("the same on the Amazon suffix", each(over("ceiling"), amazon, "90", "10"), 10),
         _least(
             "adapted on 200 texts, minus on all",
-            each(lambda *own: _at(*own, "few, minus all"), planted, *LEVELS),
+            each(lambda cells, level: _at(cells, level, "few, minus all"), planted, *LEVELS),
             -2.5,
         ),
     ]
@@ -220,7 +221,7 @@ def _of_monitoring(scores: Scores) -> list[Target]:
     ]
     for seconds in scores.of("time"):
         ratios = [seconds[verb] / seconds["predict"] for verb in ("adapt", "monitor")]
-        title = "time of `adapt` and `monitor` over `predict`'s, on 100,000 rows, of which they sample 20,000: at most 1.5"
+        title = "`adapt`'s and `monitor`'s time over `predict`'s on 100,000 rows (they sample 20,000): at most 1.5"
         found.append((title, ", ".join(f"{own:.2f}" for own in ratios), max(ratios) <= 1.5))
     return found
 

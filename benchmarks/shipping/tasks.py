@@ -57,6 +57,7 @@ class Biographies(Simulator):
 
 def planted(folder: Path, **changes: Any) -> dict[str, Callable[[], DataModule]]:
     sizes, sites = SIZES | changes, [str(folder / f"{site}.jsonl.gz") for site in ("amazon", "yelp")]
+    news: dict[str, Any]
     news, bios = ({"train_per_class": 1000, "test_per_class": size} for size in (500, 160))
     return {
         "yelp": lambda: SuffixShift(sites[1], min_triggers=1, **sizes),

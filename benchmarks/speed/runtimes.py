@@ -50,7 +50,10 @@ def _measured(folder: Path, name: str) -> Counts:
     found: Counts = {}
     with tempfile.TemporaryDirectory() as scratch:
         exact.save(scratch)
-        ours = {"exact": exact.predict_proba, "fast": Classifier.load(scratch, engine="fast").predict_proba}
+        ours: dict[str, Side] = {
+            "exact": exact.predict_proba,
+            "fast": Classifier.load(scratch, engine="fast").predict_proba,
+        }
         peers = _peers(exact.model_, Path(scratch))
         for kind, words, (timed, scored) in zip(
             ("short texts", "reviews"), (SHORT_WORDS, None), sizes, strict=True
@@ -70,7 +73,9 @@ def _measured(folder: Path, name: str) -> Counts:
                 "f1": {side: f1_score(labels, own, average="macro") for side, own in answers.items()},
                 "unchanged": {side: float((own == answers["exact"]).mean()) for side, own in answers.items()},
             }
-        singly = ours | {peer: partial(_in_batches, exact.model_, run, 1) for peer, run in peers.items()}
+        singly: dict[str, Side] = ours | {
+            peer: partial(_in_batches, exact.model_, run, 1) for peer, run in peers.items()
+        }
         calls = [[_opening(e.text, SHORT_WORDS)] for e in reviews[:_SINGLE_TEXTS]]
         found["one text"] = {"seconds": _interleaved(singly, calls), "timed": len(calls)}
     return found

@@ -76,8 +76,10 @@ def drift_told(drift: dict[str, Any]) -> str:
 
 def tables(found: dict[str, Any]) -> list[str]:
     """For a terminal. Of many classes or shortcuts, those that moved most."""
-    shares = [(label, own["then"], own["now"]) for label, own in found["labels"].items()]
-    ties = [
+    shares: list[tuple[Any, ...]] = [
+        (label, own["then"], own["now"]) for label, own in found["labels"].items()
+    ]
+    ties: list[tuple[Any, ...]] = [
         (
             f"{'' if own['kind'] == 'cue' else own['kind'] + ' '}{own['name']} ({own['state']})",
             own["label"],

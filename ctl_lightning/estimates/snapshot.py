@@ -1,7 +1,7 @@
 """What a checkpoint keeps of its data, so that new texts can be set against it. It holds no text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,7 +76,7 @@ class Snapshot:
         if not (profile := state["profile"]):
             return cls(**state)
         cues = Cues(**profile["cues"] | {"guesses": [Guess(**own) for own in profile["cues"]["guesses"]]})
-        return cls(**state | {"profile": Profile(**profile | {"cues": cues})})
+        return replace(cls(**state), profile=Profile(**profile | {"cues": cues}))
 
 
 def texts_of(examples: Sequence[Example]) -> Texts:

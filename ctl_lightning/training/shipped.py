@@ -13,7 +13,7 @@ from ctl_lightning.estimates.snapshot import Snapshot
 
 def stored(part: Snapshot | Adaptation | None) -> dict[str, Any] | None:
     """`weights_only=True` takes tensors, and no arrays."""
-    return part and _converted(part.state(), np.ndarray, lambda array: torch.from_numpy(array.copy()))
+    return _converted(part and part.state(), np.ndarray, lambda array: torch.from_numpy(array.copy()))
 
 
 def restored(state: dict[str, Any]) -> tuple[Snapshot | None, Adaptation | None]:

@@ -143,9 +143,10 @@ class Tokenizer:
     def read_up_to(self, text: str, pair: str | None, max_length: int) -> list[int]:
         """How many characters of the text, and of any second, fit in `max_length` tokens."""
         sides = [_valid_unicode(own) for own in (text, pair) if own is not None]
-        whole = self._untruncated(text, None if pair is None else sides[1])
+        second = None if pair is None else sides[1]
+        whole = self._untruncated(text, second)
         self.backend.enable_truncation(max_length)
-        kept = Counter(self.backend.encode(*sides).sequence_ids)
+        kept = Counter(self.backend.encode(sides[0], second).sequence_ids)
         ends = []
         for side, own in enumerate(sides):
             offsets = [

@@ -48,7 +48,7 @@ def read_opposites(path: Path, examples: Sequence[Example]) -> list[Opposites]:
     return [pair for row in rows for pair in _labelled(_checked(row, path, list(sizes)), examples, sizes)]
 
 
-def _checked(row: list[object], path: Path, labels: list[str]) -> list[str]:
+def _checked(row: Sequence[object], path: Path, labels: list[str]) -> list[str]:
     cells = [" ".join(trimmed(str(cell)).split()) for cell in row]
     cells = [cell for cell in cells if cell]
     cells = cells[0].split() if len(cells) == 1 and cells[0].count(" ") == 1 else cells
