@@ -57,16 +57,15 @@ class Biographies(Simulator):
 
 def planted(folder: Path, **changes: Any) -> dict[str, Callable[[], DataModule]]:
     sizes, sites = SIZES | changes, [str(folder / f"{site}.jsonl.gz") for site in ("amazon", "yelp")]
-    news: dict[str, Any]
-    news, bios = ({"train_per_class": 1000, "test_per_class": size} for size in (500, 160))
+    news, bios = (sizes | {"train_per_class": 1000, "test_per_class": size} for size in (500, 160))
     return {
         "yelp": lambda: SuffixShift(sites[1], min_triggers=1, **sizes),
         "amazon": lambda: SuffixShift(sites[0], **sizes),
         "source": lambda: SourceShift(sites[0], sites[1], **sizes),
         "source, no markers": lambda: SourceShift(sites[0], sites[1], None, **sizes),
         "two cues": lambda: Planted(str(folder), "amazon", ["closing word", "prefix"], **sizes),
-        "four classes": lambda: Planted(str(folder), "ag_news", ["hashtag"], **sizes | news),
-        "bios": lambda: Biographies(folder, **sizes | bios),
+        "four classes": lambda: Planted(str(folder), "ag_news", ["hashtag"], **news),
+        "bios": lambda: Biographies(folder, **bios),
     }
 
 

@@ -17,7 +17,7 @@ from ctl_lightning.training.encoder import Encoder, stand_in
 from ctl_lightning.training.tasks import Task
 
 # Rounding seldom moves a calibrated logit as far as this.
-_CLOSE_CALL = 0.25
+_CLOSE_CALL = 0.1
 _CHECKED_FIRST, _CHECKED_ONE_IN, _MOST_CHECKED = 16, 50, 1000
 _LEAST_AGREEMENT, _ENOUGH_TO_WARN = 0.99, 3
 
