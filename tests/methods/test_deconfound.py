@@ -9,6 +9,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from method_samples import TIED, Cut, Given, Planted, assert_equal, examples, fit, own_losses, prepared
 from pytest import approx
 from support import read_json
+from torch.utils._pytree import tree_map_only
 
 from ctl_lightning import Classifier, Example, UserError
 from ctl_lightning.core.console import notes
@@ -57,7 +58,12 @@ def test_with_nothing_found_it_is_sft(backbone):
     ours, sft = (fit(each, Given(train), max_epochs=2) for each in (model, SFT(backbone=backbone, lr=1e-2)))
     assert found(model) == {"audited": True, "erased": [], "adjusted_for": []}
     assert_equal(ours["state_dict"], sft["state_dict"])
-    assert ours["ctl_lightning"]["backbone"] == sft["ctl_lightning"]["backbone"]
+    np.testing.assert_equal(
+        *(
+            tree_map_only(torch.Tensor, torch.Tensor.numpy, own["ctl_lightning"]["backbone"])
+            for own in (ours, sft)
+        )
+    )
     assert model.scores["val"]["reweighted_loss"] == approx(model.scores["val"]["loss"])
 
 
