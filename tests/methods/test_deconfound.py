@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from method_samples import TIED, Cut, Given, Planted, assert_equal, examples, fit, own_losses, prepared
