@@ -14,9 +14,6 @@ NEWS_TOPICS = frozenset(
     president prices profit scientists season shares software space stocks team technology troops victory war
     web win windows""".split()  # noqa: SIM905
 )
-GENRES = frozenset(
-    "action comedy documentary drama horror musical romance romantic sci-fi thriller western zombie".split()  # noqa: SIM905
-)
 SNLI_ARTEFACTS = ("nobody", "sleeping", "outside")
 
 # Each artefact of AG News, and the features that count as it.

@@ -55,10 +55,11 @@ def _adapted_scores(run: RunFolder) -> dict[str, float]:
     from sklearn.metrics import f1_score
 
     from ctl_lightning.classifier import Classifier
-    from ctl_lightning.runs.reopen import held_out_splits
+    from ctl_lightning.runs.reopen import stored_data
 
     trained, scores = Classifier.load(run.path).set_params(verbose=False), {}
-    for name, examples in held_out_splits(trained.model_, None).items():
-        texts, labels = [e.text for e in examples], [e.label for e in examples]
+    data = stored_data(trained.model_)
+    for name in data.scored_splits():
+        texts, labels = [e.text for e in data.split(name)], [e.label for e in data.split(name)]
         scores[name] = float(f1_score(labels, trained.adapt(texts).predict(texts), average="macro"))
     return scores
