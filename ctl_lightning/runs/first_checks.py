@@ -1,6 +1,7 @@
 """The mistakes in a `fit` that show before torch is imported. Whatever is in doubt is left to the real parser."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,12 +65,15 @@ def _plain_values(arguments: Arguments, role: str) -> dict[str, Any]:
 
 
 def _read(value: Any) -> Any:
-    """A word may spell nothing, or a mapping."""
-    try:
-        read = yaml.safe_load(value) if isinstance(value, str) and value.strip() else value
-    except yaml.YAMLError:
-        return {} if value.lstrip().startswith("{") else value
-    return read if isinstance(read, dict) or (read is None and not str(value).startswith("#")) else value
+    """A word may spell nothing, or a mapping. One that is in doubt becomes an empty mapping."""
+    if not isinstance(value, str):
+        return value
+    if value.startswith("{"):
+        with suppress(yaml.YAMLError):
+            return yaml.safe_load(value)
+    if value.strip() in ("null", "Null", "NULL", "~"):
+        return None
+    return {} if value.lstrip().startswith("{") or ": " in value or not value else value
 
 
 def _strings(values: list[Any]) -> Iterator[str]:

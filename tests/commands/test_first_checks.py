@@ -43,6 +43,7 @@ def test_a_mistake_is_told_before_torch_is_imported(words, message, tmp_path):
     [
         ["--data.val", "null", "--data.text_column", "0", "--data.init_args.label_column=label"],
         ["--data.train", "gone.csv", "--data.train=reviews.csv"],
+        ["--data.test", "may: new.csv"],
         ["--data.test", "owner/name", "--model.backbone", "owner/name"],
         ["--data.encoding.train", "cp1252", "--data.sheet", "{train: 0}"],
         ["--trainer.callbacks+=Timer", "--trainer.logger.init_args.name=x", "--seed_everything", "2"],
