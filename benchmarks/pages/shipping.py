@@ -197,7 +197,8 @@ def _of_monitoring(scores: Scores) -> list[Target]:
                 _held(own) >= 0.9 * len(own),
             ),
         ]
-    missed = [own["drift"] for cell in scores.of("real") if _miss(own := cell["monitor"]["new"]) > 5]
+    new = [cell["monitor"]["new"] for cell in scores.of("real")]
+    missed, flagged = [own["drift"] for own in new if _miss(own) > 5], sum(own["drift"] for own in new)
     cells = scores.of("planted") + scores.of("real")
     alarms = [alarm for cell in cells for alarm in cell["alarms"]]
     met = [
@@ -209,7 +210,7 @@ def _of_monitoring(scores: Scores) -> list[Target]:
     found += [
         (
             "drift is flagged where the interval misses a real shift by over 5",
-            f"{sum(missed)} of {len(missed)}",
+            f"it misses so in {len(missed)} of {len(new)} cases, and drift is flagged in {flagged}",
             all(missed),
         ),
         ("alarms with no shift: at most 5%", f"{sum(alarms)} of {len(alarms)}", fmean(alarms) <= 0.05),

@@ -33,24 +33,23 @@ MODELS = {
         32,
         5e-4,
         2,
-        {"sft": 2400, "ctl": 480, "frozen": 480, "test": 100, "predict": 1280, "val": 400},
+        {"sft": 2400, "ctl": 480, "frozen": 480, "test": 100, "predict": 1280, "val": 400, "head": 1600},
     ),
     "MiniLM": Model(
         "sentence-transformers/all-MiniLM-L6-v2",
         32,
         2e-4,
         1,
-        {"sft": 768, "ctl": 32, "frozen": 32, "test": 16, "predict": 192, "val": 128},
+        {"sft": 768, "ctl": 32, "frozen": 32, "test": 16, "predict": 192, "val": 128, "head": 480},
     ),
     "BERT-base": Model(
         "google-bert/bert-base-uncased",
         8,
         5e-5,
         1,
-        {"sft": 192, "ctl": 8, "frozen": 8, "test": 4, "predict": 64, "val": 48},
+        {"sft": 192, "ctl": 8, "frozen": 8, "test": 4, "predict": 64, "val": 48, "head": 200},
     ),
 }
-_TAUGHT = 160
 _EPOCHS = {"ctl": 10, "frozen": 10}
 _SIDES: dict[str, dict[str, Callable[[jobs.Work], jobs.Measured]]] = {
     "sft": {
@@ -92,7 +91,9 @@ def _timed(folder: Path, model: Model, task: str, side: str) -> Counts:
         by_label = ([example for example in reviews if example.label == label] for label in "01")
         alternating = [example for pair in zip(*by_label, strict=False) for example in pair]
         splits = {"train": alternating[:size], "val": alternating[-model.texts["val"] :]}
-    work = jobs.Work(*model[:3], splits, reviews[-_TAUGHT:], _EPOCHS.get(task, 1), torch.cuda.is_available())
+    work = jobs.Work(
+        *model[:3], splits, reviews[-model.texts["head"] :], _EPOCHS.get(task, 1), torch.cuda.is_available()
+    )
     with contextlib.redirect_stdout(io.StringIO()):
         measured = _SIDES[task][side](work)
     return measured._asdict() | {"megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}

@@ -193,10 +193,10 @@ def _taught_peer(work: Work) -> Any:
     model = trainer.model.eval()
     for start in range(0, len(texts), 8):
         inputs = trainer.processing_class(
-            texts[start : start + 8], padding=True, truncation=True, max_length=32, return_tensors="pt"
+            texts[start : start + 8], padding=True, truncation=True, max_length=96, return_tensors="pt"
         )
         vectors.append(model.base_model(**inputs.to(model.device)).pooler_output.cpu())
-    head = LogisticRegression(C=100, max_iter=1000).fit(
+    head = LogisticRegression(C=10, max_iter=1000).fit(
         torch.cat(vectors), [e.label for e in work.for_the_head]
     )
     model.classifier.weight.copy_(torch.from_numpy(head.coef_ * [[0], [1]]))
