@@ -156,8 +156,10 @@ class Answering(nn.Module):
         self._set_max_length(self.hparams["max_length"] or state["max_length"])
 
     def _logits(self, tokens: Tokens, batch_size: int, rows: np.ndarray) -> np.ndarray:
-        may_cut = self.device.type == "cpu" and self.batch_independent and not self.encoder.has_stand_in
+        may_cut = self.device.type == "cpu" and self.batch_independent
         most = _TOKENS_A_THREAD * torch.get_num_threads() if may_cut else None
+        if self.encoder.has_stand_in:  # it shares a batch out among the cores, so short texts must be many
+            batch_size, most = 16 * batch_size, 256 * batch_size
         logits = np.empty((len(tokens.lengths), self.num_classes))
         if batches := tokens.batches_by_length(rows, batch_size, most):
             found = torch.cat([self(tokens.inputs(own).to(self.device)) for own in batches])
