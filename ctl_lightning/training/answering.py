@@ -109,10 +109,11 @@ class Answering(nn.Module):
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         logits_of = partial(self._logits, self._tokens(texts, pairs), batch_size)
         with evaluating(self), torch.inference_mode():
+            fast = engine.in_use.get()
             if (
                 len(texts)
-                and (fast := engine.in_use.get())
-                and fast.takes(self.encoder, self.batch_independent)
+                and fast
+                and fast.takes(self.encoder, self.batch_independent, self.task, self._gauged)
             ):
                 offsets = self.with_cues(
                     torch.zeros(len(texts), self.num_classes), Texts(texts, pairs, groups)
@@ -165,6 +166,11 @@ class Answering(nn.Module):
             found = torch.cat([self(tokens.inputs(own).to(self.device)) for own in batches])
             logits[np.concatenate(batches)] = found.cpu().double().numpy()
         return logits[rows]
+
+    def _gauged(self) -> np.ndarray:
+        texts = engine.GAUGE
+        tokens = self.tokenizer(texts, texts[::-1] if self.uses_pairs else None, self.max_length)
+        return self._logits(tokens, len(texts), np.arange(len(texts)))
 
     def _tokens(self, texts: Sequence[str], pairs: Sequence[str] | None) -> Tokens:
         tokens = (self.tokenizer.in_windows if self.reads_windows else self.tokenizer)(

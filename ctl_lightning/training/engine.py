@@ -16,8 +16,28 @@ from ctl_lightning.core.phrases import counted
 from ctl_lightning.training.encoder import Encoder, stand_in
 from ctl_lightning.training.tasks import Task
 
-# Rounding seldom moves a calibrated logit as far as this.
-_CLOSE_CALL = 0.1
+# A close call is within so many times the model's rounding error. That is gauged on fixed texts, so that a text's
+# answer does not depend on what came before it.
+_CLOSE_CALL = 2.0
+GAUGE = (
+    "It arrived on Tuesday, a day late, and the box was open.",
+    "I really did not expect to like this as much as I do!",
+    "Why has nobody answered my question yet?",
+    "She worked at the hospital for nine years before she moved north.",
+    "Shares fell 3% after the company cut its forecast.",
+    "Not bad, not great",
+    "You have no idea what you are talking about. Please stop.",
+    "The first half is slow, but the ending makes up for most of it.",
+    "how do i change the address on my account",
+    "We waited an hour, and then they brought the wrong order.",
+    "The team won its last three games, and now leads the table.",
+    "Thanks for your help; it works now.",
+    "A new study finds that the drug has little effect on older patients.",
+    "This one is cheaper than the others, and you can tell",
+    "Some of my friends loved it. I am still not sure what to think.",
+    "The council will vote on the plan next month.",
+)
+_SUREST = 30.0
 _CHECKED_FIRST, _CHECKED_ONE_IN, _MOST_CHECKED = 16, 50, 1000
 _LEAST_AGREEMENT, _ENOUGH_TO_WARN = 0.99, 3
 
@@ -37,14 +57,25 @@ class FastEngine:
         """A copy builds its own graphs."""
         return FastEngine, ()
 
-    def takes(self, encoder: Encoder, is_batch_independent: bool) -> bool:
+    def takes(
+        self, encoder: Encoder, is_batch_independent: bool, task: Task, gauged: Callable[[], np.ndarray]
+    ) -> bool:
+        """`gauged` gives the logits of the texts in `GAUGE`."""
         if encoder not in self._graphs:
             from ctl_lightning.training.int8 import Int8Encoder, obstacle
 
             why = obstacle(encoder) if is_batch_independent else "this model's answers depend on the batch"
             if why:
                 log.warning(f"Using the exact engine, since {why}.")
-            self._graphs[encoder] = None if why else Int8Encoder(encoder)
+                self._graphs[encoder] = None
+                return False
+            with _standing_in(encoder, graph := Int8Encoder(encoder)):
+                rounded = gauged()
+            fast, exact = (
+                task.margins(task.probabilities(torch.from_numpy(own)).numpy()) for own in (rounded, gauged())
+            )
+            errors = fast.clip(max=_SUREST) - exact.clip(max=_SUREST)
+            self._graphs[encoder] = graph, float(np.sqrt(np.mean(errors**2))) / task.scale
         return self._graphs[encoder] is not None
 
     def logits(
@@ -55,12 +86,10 @@ class FastEngine:
         def probabilities(logits: np.ndarray, rows: np.ndarray) -> np.ndarray:
             return task.probabilities(torch.from_numpy(logits) + offsets[rows]).numpy()
 
-        rows, token = np.arange(len(offsets)), stand_in.set((encoder, self._graphs[encoder]))
-        try:
+        rows, (graph, error) = np.arange(len(offsets)), self._graphs[encoder]
+        with _standing_in(encoder, graph):
             logits = logits_of(rows)
-        finally:
-            stand_in.reset(token)
-        is_close = ~(task.margins(probabilities(logits, rows)) >= _CLOSE_CALL)
+        is_close = ~(task.margins(probabilities(logits, rows)) >= _CLOSE_CALL * error * task.scale)
         numbers = self.texts + rows
         is_checked = (numbers < _CHECKED_FIRST) | (numbers % _CHECKED_ONE_IN == 0)
         is_checked &= self.checked + is_checked.cumsum() <= _MOST_CHECKED
@@ -97,6 +126,15 @@ class FastEngine:
                 f"The fast engine changed {self.changed} of the first {self.checked} answers that were checked. "
                 "This model rounds badly to int8: use the exact engine."
             )
+
+
+@contextmanager
+def _standing_in(encoder: Encoder, graph: Any) -> Iterator[None]:
+    token = stand_in.set((encoder, graph))
+    try:
+        yield
+    finally:
+        stand_in.reset(token)
 
 
 @contextmanager

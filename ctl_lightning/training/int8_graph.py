@@ -1,7 +1,7 @@
 """Writing an encoder's layers as an ONNX graph, straight from the weights. Tracing would take many seconds."""
 
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,10 +26,19 @@ def graph_of(model: Any, is_mean: bool) -> bytes:
     return graph.serialised(graph.add("ReduceMean", states, np.array([1]), keepdims=0))
 
 
+class _Rounded(NamedTuple):
+    """States as bytes, with a scale for each token and a size for each feature."""
+
+    values: str
+    scales: str
+    sizes: np.ndarray
+
+
 class _Graph:
     def __init__(self) -> None:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._norms: dict[str, nn.LayerNorm] = {}
         self._names = map("v{}".format, count())
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
@@ -58,24 +67,31 @@ class _Graph:
         return self.normalised(self.add("Add", update, states), norm)
 
     def normalised(self, states: str, norm: nn.LayerNorm) -> str:
-        return self.add("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+        states = self.add("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
+        self._norms[states] = norm
+        return states
 
-    def rounded(self, states: str) -> tuple[str, str]:
-        """Bytes, and each token's scale."""
-        largest = self.add("ReduceMax", self.add("Abs", states), np.array([2]))
-        scales = self.add("Add", largest, np.float32(1e-12))
-        return self.add(
-            "QuantizeLinear", self.add("Mul", states, self.add("Reciprocal", scales)), _STEP, _ZERO
-        ), scales
+    def rounded(self, states: str) -> _Rounded:
+        """A norm makes a few features huge, which would leave the others few steps. So those are shrunk, and their
+        weights grow to match (after SmoothQuant, Xiao et al. 2023)."""
+        sizes = np.ones(1, np.float32)
+        if norm := self._norms.get(states):
+            usual = (norm.weight.abs() + norm.bias.abs()).detach().numpy()
+            sizes = (usual / np.median(usual).clip(min=1e-6)).clip(min=1) ** 0.8
+            states = self.add("Mul", states, 1 / sizes)
+        scales = self.add(
+            "Add", self.add("ReduceMax", self.add("Abs", states), np.array([2])), np.float32(1e-12)
+        )
+        unit = self.add("Mul", states, self.add("Reciprocal", scales))
+        return _Rounded(self.add("QuantizeLinear", unit, _STEP, _ZERO), scales, sizes)
 
-    def product(self, rounded: tuple[str, str], linear: nn.Linear) -> str:
+    def product(self, rounded: _Rounded, linear: nn.Linear) -> str:
         """Without the bias."""
-        weights = linear.weight.detach().numpy().T
+        weights = (linear.weight.detach().numpy() * rounded.sizes).T
         steps = np.abs(weights).max(axis=0).clip(min=1e-12) / _LARGEST_WEIGHT
         small = np.rint(weights / steps).astype(np.int8)
-        return self.add(
-            "Mul", self.add("MatMulIntegerToFloat", rounded[0], small, _STEP, steps, _ZERO), rounded[1]
-        )
+        product = self.add("MatMulIntegerToFloat", rounded.values, small, _STEP, steps, _ZERO)
+        return self.add("Mul", product, rounded.scales)
 
     def serialised(self, output: str) -> bytes:
         ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("summed", output))

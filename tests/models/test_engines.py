@@ -117,7 +117,9 @@ def test_a_fast_answer_is_the_same_in_any_batch(fast, threads):
 def test_close_calls_get_the_exact_answer(exact, fast, monkeypatch):
     expected = exact.predict_proba(NEW)
     margins = np.abs(np.log(expected[:, 0] / expected[:, 1]))
-    monkeypatch.setattr(engine, "_CLOSE_CALL", np.median(margins))
+    monkeypatch.setattr(engine, "_CLOSE_CALL", 0)
+    first, second = (np.abs(np.diff(np.log(own.predict_proba(list(engine.GAUGE))))) for own in (fast, exact))
+    monkeypatch.setattr(engine, "_CLOSE_CALL", np.median(margins) / np.sqrt(np.mean((first - second) ** 2)))
     differences, order = np.abs(fast.predict_proba(NEW) - expected).max(axis=1), margins.argsort()
     assert differences[order[:50]].max() < 1e-6 < differences[order[-50:]].max()
 
@@ -130,6 +132,7 @@ def test_margins_are_in_logits():
 
 def test_poor_agreement_is_warned_of_once(fast, monkeypatch, caplog):
     right = Int8Encoder.__call__
+    monkeypatch.setattr(engine, "_CLOSE_CALL", 0)
     monkeypatch.setattr(Int8Encoder, "__call__", lambda *arguments: -right(*arguments))
     fast.predict(NEW)
     fast.predict(NEW)
