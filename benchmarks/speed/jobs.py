@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -51,7 +51,8 @@ class Measured(NamedTuple):
 
 
 def our_training(work: Work, method: str = "SFT", **arguments: Any) -> Measured:
-    model, data = attached(work, method, **arguments)
+    # Neither side validates, so ours must not spend its time on encoding the texts for that.
+    model, data = attached(replace(work, splits=work.splits | {"val": []}), method, **arguments)
     start = _now()
     options = _trainer_options(work) | {"max_epochs": work.epochs, "limit_val_batches": 0}
     trained = fit_in_memory(model, data, 1, options)
