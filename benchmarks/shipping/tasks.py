@@ -64,7 +64,7 @@ def planted(folder: Path, **changes: Any) -> dict[str, Callable[[], DataModule]]
         "source": lambda: SourceShift(sites[0], sites[1], **sizes),
         "source, no markers": lambda: SourceShift(sites[0], sites[1], None, **sizes),
         "two cues": lambda: Planted(str(folder), "amazon", ["closing word", "prefix"], **sizes),
-        "four classes": lambda: Planted(str(folder), "ag_news", ["hashtag"], **news),
+        "four classes": lambda: Planted(str(folder), "ag_news", ["hashtag"], every_class=True, **news),
         "bios": lambda: Biographies(folder, **bios),
     }
 
