@@ -78,8 +78,9 @@ def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
         command(*words, *(["--model.backbone", backbone] if words[0] == "fit" else []))
     assert {"inspect", "fit", "test", "predict", "export"} <= {line.split()[0] for line in lines}
     in_python = (REPOSITORY / "docs" / "python.md").read_text(encoding="utf-8")
+    names = {}
     for code in re.findall(r"```python\n(.*?)```", tutorial + in_python, re.S):
-        exec(code.replace("sentence-transformers/all-MiniLM-L6-v2", backbone), {})
+        exec(code.replace("sentence-transformers/all-MiniLM-L6-v2", backbone), names)
         assert capsys.readouterr().out
 
 

@@ -70,7 +70,7 @@ def drift_told(drift: dict[str, Any]) -> str:
         if (words := [quoted(w["word"]) for w in drift["words"] if (w["now"] > w["then"]) == is_more])
     ]
     parts = [part.replace(" ", " texts hold ", 1) for part in parts]
-    parts += [f"{s['signal']} is {'up' if s['now'] > s['then'] else 'down'}" for s in drift["signals"]]
+    parts += [f"{s['signal']} went {'up' if s['now'] > s['then'] else 'down'}" for s in drift["signals"]]
     return "; ".join(parts)
 
 

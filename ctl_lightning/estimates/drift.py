@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri, rel_entr
 
 from ctl_lightning.estimates.belief import Belief
 from ctl_lightning.estimates.snapshot import SIGNALS, Profile
-from ctl_lightning.estimates.words import Texts
+from ctl_lightning.estimates.words import LEAST_TEXTS, Texts
 
 # The chance of a false alarm, for all words together and for all signals together.
 _ALPHA = 0.01
@@ -60,7 +60,10 @@ def _of_words(profile: Profile, texts: Texts) -> list[Change]:
     then = (mix @ profile.rates).clip(0.5 / size, 1 - 0.5 / size)
     # A word that is not watched was no commoner than the last that is, or than in a few texts of one label.
     others = sorted(counts.keys() - set(watched), key=lambda word: (-counts[word], word))[:_NEW_WORDS]
-    ceiling = usual[-1] * len(profile.shares) ** 0.5 * max(1, profile.sizes.sum() / size)
+    rarest = (
+        usual[-1] if len(watched) < len(profile.words) else min(usual[-1], LEAST_TEXTS / profile.sizes.sum())
+    )
+    ceiling = rarest * len(profile.shares) ** 0.5 * max(1, profile.sizes.sum() / size)
     others = [word for word in others if counts[word] / len(texts) > ceiling]
     now = np.append(now, [counts[word] / len(texts) for word in others])
     then = np.append(then, [ceiling] * len(others))

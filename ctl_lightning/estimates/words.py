@@ -15,7 +15,7 @@ from ctl_lightning.shortcuts.patterns import tokenize
 OPENING = 2000
 _MOST_WORDS = 8000
 # A word of fewer texts, such as a name, could point to one of them.
-_LEAST_TEXTS = 3
+LEAST_TEXTS = 3
 
 
 @dataclass
@@ -55,5 +55,5 @@ class Texts:
     def common_words(self) -> list[str]:
         """The commonest first. A repeated text counts once."""
         counts = Counter(chain.from_iterable({*map(frozenset, self.bags)}))
-        common = (word for word, count in counts.items() if count >= _LEAST_TEXTS)
+        common = (word for word, count in counts.items() if count >= LEAST_TEXTS)
         return sorted(common, key=lambda word: (-counts[word], word))[:_MOST_WORDS]

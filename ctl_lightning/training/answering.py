@@ -105,9 +105,9 @@ class Answering(nn.Module):
         groups: Sequence[str | None] | None = None,
     ) -> np.ndarray:
         """Before calibration and adaptation."""
-        self._check_pairs(pairs is not None)
+        self.check_pairs(pairs is not None)
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
-        logits_of = partial(self._logits, self._tokens(texts, pairs), batch_size)
+        logits_of = partial(self._logits, self.tokens_of(texts, pairs), batch_size)
         with evaluating(self), torch.inference_mode():
             fast = engine.in_use.get()
             if (
@@ -154,7 +154,7 @@ class Answering(nn.Module):
         self.task = restored_task(state["task"])
         self.snapshot, self.adaptation = shipped.restored(state)
         self.labels, self.uses_pairs, self.columns = self.task.labels, state["uses_pairs"], state["columns"]
-        self._set_max_length(self.hparams["max_length"] or state["max_length"])
+        self.set_max_length(self.hparams["max_length"] or state["max_length"])
 
     def _logits(self, tokens: Tokens, batch_size: int, rows: np.ndarray) -> np.ndarray:
         may_cut = self.device.type == "cpu" and self.batch_independent
@@ -172,7 +172,7 @@ class Answering(nn.Module):
         tokens = self.tokenizer(texts, texts[::-1] if self.uses_pairs else None, self.max_length)
         return self._logits(tokens, len(texts), np.arange(len(texts)))
 
-    def _tokens(self, texts: Sequence[str], pairs: Sequence[str] | None) -> Tokens:
+    def tokens_of(self, texts: Sequence[str], pairs: Sequence[str] | None) -> Tokens:
         tokens = (self.tokenizer.in_windows if self.reads_windows else self.tokenizer)(
             texts, pairs, self.max_length
         )
@@ -180,14 +180,14 @@ class Answering(nn.Module):
             self.tokenizer.count_unread(texts, pairs, tokens, self.max_length, unread)
         return tokens
 
-    def _set_max_length(self, wanted: int) -> None:
+    def set_max_length(self, wanted: int) -> None:
         shortest = self.tokenizer.shortest_length(self.uses_pairs)
         require(wanted >= shortest, f"max_length={wanted} leaves no room for text. Give {shortest} or more.")
         self.max_length = min(wanted, self.encoder.max_positions)
         if self.max_length < wanted:
             log.warning(f"max_length={wanted} is more than the encoder takes; using {self.max_length}.")
 
-    def _check_pairs(self, given: bool) -> None:
+    def check_pairs(self, given: bool) -> None:
         require(
             given == self.uses_pairs,
             "This model was trained on pairs of texts, and got single texts. Name the second with pair_column."

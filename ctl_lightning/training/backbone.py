@@ -34,8 +34,8 @@ class BackboneMixin(Answering, LightningModule):
     def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
         """Examples as a `Split` to cut batches from."""
         if examples:
-            self._check_pairs(any(example.pair is not None for example in examples))
-        tokens = self._tokens(*self._texts_and_pairs(examples))
+            self.check_pairs(any(example.pair is not None for example in examples))
+        tokens = self.tokens_of(*self._texts_and_pairs(examples))
         return Split(examples, tokens, self.task.targets(examples), group_names)
 
     def load_backbone(self, train: Sequence[Example], default_max_length: int | None) -> dict[str, Tensor]:
@@ -49,7 +49,7 @@ class BackboneMixin(Answering, LightningModule):
         self.labels = sorted_labels(label_counts(train))
         self.task = (SeveralLabels if has_several_labels(train) else OneLabel)(self.labels)
         self.uses_pairs = any(example.pair is not None for example in train)
-        self._set_max_length(self.hparams["max_length"] or default_max_length or self._covering_length(train))
+        self.set_max_length(self.hparams["max_length"] or default_max_length or self._covering_length(train))
         return seen
 
     def _load_pretrained(self, backbone: str) -> None:

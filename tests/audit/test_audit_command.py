@@ -82,7 +82,7 @@ def test_the_three_files_and_the_table(data, corpus, tmp_path, capsys):
     ]
     content = json.loads((tmp_path / "out/audit.json").read_text())
     pizza = next(feature for feature in content["features"] if feature["feature"] == "pizza")
-    assert content["format"] == 2 and "reliance" not in pizza
+    assert content["format"] == 3 and "reliance" not in pizza
     assert (pizza["label"], pizza["verdict"]) == ("1", "shortcut")
     assert pizza["count"] == len({text for text in corpus[0] if "pizza" in text})
     lines = (tmp_path / "out/shortcuts.txt").read_text().splitlines()
