@@ -58,7 +58,8 @@ def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
         "text_prefix": "",
         "task": {"labels": state["labels"]},
     }
-    return checkpoint | {"hyper_parameters": FORMER_METHOD_DEFAULTS | checkpoint["hyper_parameters"]}
+    former = FORMER_METHOD_DEFAULTS | {"long_texts": "truncate"}
+    return checkpoint | {"hyper_parameters": former | checkpoint["hyper_parameters"]}
 
 
 def plain(value: Any) -> Any:
