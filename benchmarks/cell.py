@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 Counts = dict[str, Any]
+#: How the CTL paper reads an encoder and starts its head.
+PAPERS_WAY: Counts = {"pooling": "pooler", "head_start": "random", "calibrate": False}
 
 
 class Cell(NamedTuple):

@@ -67,7 +67,7 @@ def _z_tests() -> Counts:
 
 
 def _verdicts(setting: Setting, seed: int) -> Counts:
-    from ctl_lightning.training.word_encoder import WordEncoder
+    from ctl_lightning.encoders.word_encoder import WordEncoder
 
     examples = [sentence.example()._replace(group=None) for sentence in sample(SIZE, *setting, seed)]
     found = {f.feature: f.verdict for f in search(examples, WordEncoder()).findings if f.is_erasable}

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.cell import Counts
-from ctl_lightning.core.configs import find_suite
 from ctl_lightning.core.files import write_text
+from ctl_lightning.store.configs import find_suite
 from ctl_lightning.study.benchmark.suite import Suite, read_suite
 
 DATA = Path(__file__).with_name("data")

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from copy import copy
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,22 +22,28 @@ from ctl_lightning.core.engines import check_engine
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.core.phrases import listed
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.deploy.adapt import adapted, summary
-from ctl_lightning.deploy.batch import Batch, Item, LabelPositions
+from ctl_lightning.deploy.batch import Batch, Item, LabelPositions, as_judge
 from ctl_lightning.deploy.checkup import Checkup
 from ctl_lightning.deploy.explain import Explainer
 from ctl_lightning.deploy.explanation import Explanation
 from ctl_lightning.deploy.monitor import check_reference, checkup
+from ctl_lightning.estimates.words import Texts
+from ctl_lightning.model.answers import Decider
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model, Outputs
+from ctl_lightning.model.record import Record
 from ctl_lightning.runs.fit import fit_in_memory
-from ctl_lightning.runs.load import device_named, load_model, save_model
-from ctl_lightning.runs.snapshots import sure_enough
+from ctl_lightning.runs.load import model_of, open_checkpoint
+from ctl_lightning.runs.snapshots import with_snapshot
+from ctl_lightning.store.checkpoints import is_plain, plain
+from ctl_lightning.store.models import checkpoint_of, parts_in
+from ctl_lightning.store.run_folder import RunFolder
+from ctl_lightning.store.saving import save_model
 from ctl_lightning.study.comparison import answers_of, compared
 from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text, is_matrix
-from ctl_lightning.training.checkpoint import is_plain, plain
 from ctl_lightning.training.datamodule import DataModule
-from ctl_lightning.training.engine import FastEngine, using
 from ctl_lightning.training.method import Method
 
 _METHOD_PARAMETERS = ("backbone", "lr", "max_length", "class_weight", "patience")
@@ -68,12 +75,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         classes_: The labels, sorted, in the type that `fit` was given. Of a matrix, its columns.
         feature_names_in_: The two columns, if the pairs came in a table that names them.
         adaptation_: What `adapt` found, as in `adaptation.json`, if it made this classifier.
-        model_: The trained LightningModule.
+        trained_: The `Model` that answers. Threads can share it, and so the classifier.
     """
-
-    # Earlier releases' pickles lack them.
-    engine = "exact"
-    _fast: FastEngine | None = None
 
     def __init__(
         self,
@@ -115,9 +118,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Of all its `texts`, it left the `close_calls` to the exact engine. It `checked` a sample against that one, in
         which so many answers had `changed`, and no probability by more than `largest_difference`.
         """
-        if self._fast is None:
+        engine = vars(self).get("_engine")
+        if engine is None or engine.name != "fast":
             raise AttributeError('agreement_ is measured while predicting with engine="fast".')
-        return self._fast.agreement()
+        return dict(engine.agreement())
+
+    @cached_property
+    def model_(self) -> Method:
+        """The trained LightningModule, with a copy of the weights."""
+        return Method.from_checkpoint(checkpoint_of(self.trained_)).to(self.trained_.members[0].device)
 
     def fit(self, X: Any, y: Any, groups: Any = None, **unsupported: Any) -> Self:
         """Train on texts `X` and labels `y`. It writes no files, and leaves the global random state alone."""
@@ -147,37 +156,39 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 log.warning(f"No text has the label {listed(unused)}, so it is never predicted.")
             if pairs:
                 check_label_is_no_text((texts, pairs), [e.label for e in examples], bool(data.columns))
-            model = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
-        return self._adopt(model.to(device_named(self._device())), classes)
+            selected = fit_in_memory(self._new_method(classes), data, int(self.seed), options)
+        return self._adopt(model_of(selected.checkpoint, self._device()), classes)
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
         """Probabilities, `[texts, classes]`, in the order of `classes_`. Those of several labels are independent.
 
         Only a classifier that was adapted with `groups` reads them. Where it lacks one, it guesses.
         """
-        return self._by_class(self._probabilities(X, groups))
+        return self._by_class(_model_of(self).probabilities(self._read(X, groups)))
 
     def predict(self, X: Any, groups: Any = None, *, target_accuracy: float | None = None) -> np.ndarray:
         """The most likely label of each text; or, for several, `[texts, classes]` of 0 and 1.
 
         With `target_accuracy`, the array holds objects, and `None` where the model is too unsure to reach it.
         """
-        probabilities = self._probabilities(X, groups)
-        if self.model_.task.has_several:
-            answers = self._by_class(self.model_.task.decide(probabilities).astype(int))
-        else:
-            answers = self.classes_[self._by_class(probabilities).argmax(1)]
+        outputs = self._read(X, groups)
+        with notes(verbose=False):
+            if target_accuracy is not None:
+                self.trained_ = with_snapshot(self.trained_)
+            answers = Decider(self.trained_, target_accuracy)(outputs)
+        predicted = self._by_class(answers.given.astype(int))
+        if not self.trained_.task.has_several:
+            predicted = self.classes_[predicted.argmax(1)]
         if target_accuracy is not None:
-            answers = answers.astype(object)
-            with notes(verbose=False):
-                answers[~sure_enough(self.model_, target_accuracy)(probabilities)] = None
-        return answers
+            predicted = predicted.astype(object)
+            predicted[answers.reasons != ""] = None
+        return predicted
 
     def adapt(self, X: Any, groups: Any = None) -> Self:
         """A new classifier that fits unlabelled texts: their class shares, and what each shortcut now means."""
-        with notes(self.verbose), self._on_engine():
-            model = adapted(_model_of(self), self._batch(X, groups))
-            log.info(summary(model.provenance["adaptation"]))
+        with notes(self.verbose):
+            model = adapted(self._as_judge(), self._batch(X, groups))
+            log.info(summary(model.record.adaptation or {}))
         return copy(self)._adopt(model, self.classes_)  # noqa: SLF001
 
     def monitor(
@@ -189,16 +200,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
             y: Labels for any of them, with `None` for the rest.
             reference: A fitted `Deconfound` on the same data, to judge this model.
         """
-        with notes(self.verbose), self._on_engine():
+        with notes(self.verbose):
             batch = self._batch(X, groups, y)
-            if reference is not None:
-                check_reference(self.model_, _model_of(reference))
-            return checkup(self.model_, batch, None if reference is None else reference.model_)
+            if reference is None:
+                return checkup(self._as_judge(), batch)
+            check_reference(self.trained_, _model_of(reference))
+            return checkup(self._running(), batch, reference._as_judge())  # noqa: SLF001
 
-    def explain(self, X: Any) -> list[Explanation]:
+    def explain(self, X: Any, groups: Any = None) -> list[Explanation]:
         """The words behind each text's answer."""
         explain, (texts, pairs) = Explainer(_model_of(self)), self._texts(X)
-        return [explain(text, pairs[row] if pairs else None) for row, text in enumerate(texts)]
+        return list(map(explain, texts, pairs or [None] * len(texts), as_groups(groups, len(texts))))
 
     def compare(
         self, others: "Mapping[str, Classifier]", X: Any, y: Any, groups: Any = None
@@ -234,15 +246,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
             overwrite or not run.best.exists(),
             f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
         )
-        parameters = self.get_params(deep=False) | {"method": registry.METHODS.name_of(type(self.model_))}
+        parameters = self.get_params(deep=False) | {"method": self.trained_.record.method}
         del parameters["engine"]  # it suits a machine, and is chosen on loading
-        self.model_.provenance["classifier"] = {
+        saved = {
             # Objects among the arguments, such as callbacks, are not saved.
             "parameters": {name: value for name, value in plain(parameters).items() if is_plain(value)},
             "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
             "dtype": self.classes_.dtype.str,
         }
-        save_model(self.model_, run.path)
+        save_model(replace(self.trained_, record=replace(self.trained_.record, classifier=saved)), run.path)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None, engine: str = "exact") -> Self:
@@ -251,28 +263,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
         The model goes to `device`, such as `cuda:1`; by default to a GPU, unless it was told to use the CPU.
         """
         check_engine(engine)
-        model = load_model(Path(folder), "cpu")
-        saved = model.provenance.get("classifier")
-        if saved:
-            classifier, classes = cls(**saved["parameters"]), np.array(saved["classes"], dtype=saved["dtype"])
+        checkpoint = open_checkpoint(Path(folder))
+        task, record, _ = parts_in(checkpoint)
+        parameters, classes = _parameters_of_run(record), np.unique(task.labels)
+        if record.classifier:
+            saved = record.classifier["parameters"]
             # A default may have changed since, and a refit should train the same method.
-            if changed := _parameters_of_run(model).get("method_args"):
-                classifier.method_args = changed | dict(classifier.method_args or {})
-        else:
-            classifier, classes = cls(**_parameters_of_run(model)), np.unique(model.labels)
-        classifier.engine, device = engine, device or ("cpu" if classifier._device() == "cpu" else "auto")
-        return classifier._adopt(model.to(device_named(device)), classes)
+            own = parameters.get("method_args", {}) | (saved.get("method_args") or {})
+            parameters = saved | {"method_args": own or None}
+            classes = np.array(record.classifier["classes"], dtype=record.classifier["dtype"])
+        classifier = cls(**parameters, engine=engine)
+        if device is None:
+            device = "cpu" if classifier._device() == "cpu" else "auto"
+        return classifier._adopt(model_of(checkpoint, device), classes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.one_d_array = tags.input_tags.string = tags.classifier_tags.multi_label = True
         return tags
 
-    def _on_engine(self) -> AbstractContextManager[None]:
-        if self.engine == "fast" and self._fast is None:
-            check_engine(self.engine)
-            self._fast = FastEngine()
-        return using(self.engine, self._fast)
+    def _running(self) -> Engine:
+        engine = vars(self).get("_engine")
+        if engine is None or engine.name != self.engine or engine.model is not _model_of(self):
+            engine = self._engine = Engine(_model_of(self), self.engine)
+        return engine
+
+    def _as_judge(self) -> Engine:
+        self.trained_ = as_judge(_model_of(self))
+        return self._running()
 
     def _texts(self, X: Any) -> tuple[list[str], list[str] | None]:
         check_is_fitted(self)
@@ -281,16 +299,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._check_column_names(X)
         return texts, pairs
 
-    def _probabilities(self, X: Any, groups: Any) -> np.ndarray:
+    def _read(self, X: Any, groups: Any) -> Outputs:
         texts, pairs = self._texts(X)
-        if not texts:
-            return np.empty((0, self.model_.num_classes))
-        with notes(verbose=False), self._on_engine(), self.model_.warning_of_unread():
-            return self.model_.predict_proba(texts, pairs, groups=as_groups(groups, len(texts)))
+        with notes(verbose=False):
+            outputs = self._running().read(Texts(texts, pairs, as_groups(groups, len(texts))))
+            self.trained_.warn_of(outputs.unread)
+        return outputs
 
     def _batch(self, X: Any, groups: Any, y: Any = None) -> Batch:
         texts, pairs = self._texts(X)
-        positions = LabelPositions(self.model_.labels, "Correct it, or put None in its place.")
+        positions = LabelPositions(self.trained_.labels, "Correct it, or put None in its place.")
         labels = as_groups(y, len(texts), "labels")
         return Batch.sampled(
             Item(
@@ -305,18 +323,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """From the model's order to that of `classes_`. A label that no training text had gets 0."""
-        positions = {label: position for position, label in enumerate(self.model_.labels)}
+        positions = {label: position for position, label in enumerate(self.trained_.labels)}
         padded = np.concatenate([values, np.zeros_like(values[:, :1])], axis=1)
         return padded[:, [positions.get(str(label), -1) for label in self.classes_]]
 
-    def _adopt(self, model: Method, classes: np.ndarray) -> Self:
-        self.model_, self.classes_ = model, classes
-        for name in ("feature_names_in_", "adaptation_", "_fast"):
-            self.__dict__.pop(name, None)
-        if "adaptation" in model.provenance:
-            self.adaptation_ = model.provenance["adaptation"]
-        if model.uses_pairs and len(model.columns) == 2:
-            self.feature_names_in_ = np.array([model.columns["text"], model.columns["pair"]], dtype=object)
+    def _adopt(self, model: Model, classes: np.ndarray) -> Self:
+        self.trained_, self.classes_, columns = model, classes, model.record.columns
+        for name in ("feature_names_in_", "adaptation_", "model_", "_engine"):
+            vars(self).pop(name, None)
+        if model.record.adaptation:
+            self.adaptation_ = model.record.adaptation
+        if columns.keys() >= {"text", "pair"}:
+            self.feature_names_in_ = np.array([columns["text"], columns["pair"]], dtype=object)
         return self
 
     def _device(self) -> str:
@@ -354,13 +372,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return method(**plain({**arguments, **(self.method_args or {})}))
 
 
-def _model_of(classifier: Classifier) -> Method:
+def _model_of(classifier: Classifier) -> Model:
     require(
         isinstance(classifier, Classifier),
         f"Expected a Classifier, not {classifier!r:.60}. Open a run with Classifier.load.",
     )
     check_is_fitted(classifier)
-    return classifier.model_
+    return classifier.trained_
 
 
 def _examples(
@@ -390,17 +408,16 @@ class _Examples(DataModule):
         return {"train": train, "val": val}
 
 
-def _parameters_of_run(model: Method) -> dict[str, Any]:
+def _parameters_of_run(record: Record) -> dict[str, Any]:
     """What would train the run's method again, so that `clone` of a loaded run makes sense."""
-    defaults, config = registry.defaults_of(type(model)), model.provenance.get("config", {})
-    changed = {name: value for name, value in model.hparams.items() if defaults.get(name, value) != value}
+    defaults = registry.defaults_of(registry.METHODS.find_stored(record.method, record.class_path, Method))
+    changed = {name: value for name, value in record.arguments.items() if defaults.get(name, value) != value}
+    own = {name: changed.pop(name) for name in _METHOD_PARAMETERS if name in changed}
     parameters = {
-        "method": registry.METHODS.name_of(type(model)),
-        "seed": model.provenance.get("seed"),
-        "max_epochs": config.get("trainer", {}).get("max_epochs"),
-        "batch_size": config.get("data", {}).get("init_args", {}).get("batch_size"),
-        "method_args": {name: value for name, value in changed.items() if name not in _METHOD_PARAMETERS}
-        or None,
+        "method": record.method,
+        "seed": record.seed,
+        "max_epochs": record.config.get("trainer", {}).get("max_epochs"),
+        "batch_size": record.config.get("data", {}).get("init_args", {}).get("batch_size"),
+        "method_args": changed or None,
     }
-    known = {name: value for name, value in parameters.items() if value is not None}
-    return known | {name: value for name, value in changed.items() if name in _METHOD_PARAMETERS}
+    return {name: value for name, value in parameters.items() if value is not None} | own

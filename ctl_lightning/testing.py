@@ -18,8 +18,8 @@ from lightning import Callback, Trainer
 
 from ctl_lightning.core import registry
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.fit import fit_run
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.method import Method
 
@@ -149,7 +149,7 @@ def _assert_same(actual: np.ndarray, expected: np.ndarray, fault: str) -> None:
 def _write_tiny_backbone(folder: Path) -> Path:
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    from ctl_lightning.training.pretrained import quiet_transformers
+    from ctl_lightning.encoders.pretrained import quiet_transformers
 
     words = [
         "[PAD]",

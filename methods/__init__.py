@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from ctl_lightning.core.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from ctl_lightning.encoders.encoder import Encoded as Encoded
+    from ctl_lightning.encoders.tokens import Inputs as Inputs
     from ctl_lightning.methods.ctl import CTL as CTL
     from ctl_lightning.methods.ctl_c import CTLC as CTLC
     from ctl_lightning.methods.ctl_n import CTLN as CTLN
@@ -20,15 +22,13 @@ if TYPE_CHECKING:
     from ctl_lightning.methods.swa import SWA as SWA
     from ctl_lightning.methods.wise import WISE as WISE
     from ctl_lightning.training.batch import Batch as Batch
-    from ctl_lightning.training.batch import Inputs as Inputs
     from ctl_lightning.training.batch import Split as Split
-    from ctl_lightning.training.encoder import Encoded as Encoded
     from ctl_lightning.training.method import Method as Method
 
 _PUBLIC = {
     "Batch": "ctl_lightning.training.batch",
-    "Encoded": "ctl_lightning.training.encoder",
-    "Inputs": "ctl_lightning.training.batch",
+    "Encoded": "ctl_lightning.encoders.encoder",
+    "Inputs": "ctl_lightning.encoders.tokens",
     "Method": "ctl_lightning.training.method",
     "Split": "ctl_lightning.training.batch",
     "SFT0": "ctl_lightning.methods.sft0",

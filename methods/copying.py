@@ -58,7 +58,7 @@ class Copying(ShortcutAware):
         pairs, is_listed = self._opposites(examples), request.is_file_of_pairs(wanted)
         known = {example.text for example in (*examples, *data.split("val"))}
         copies = [c for c in flipped_copies(examples, pairs, not is_listed) if c.example.text not in known]
-        self.provenance["counterfactuals"] = {"copies": len(copies), "pairs": [list(pair) for pair in pairs]}
+        self.note(counterfactuals={"copies": len(copies), "pairs": [list(pair) for pair in pairs]})
         if copies:
             shown, first = listed([f"{p.word}/{p.opposite}" for p in pairs], _PAIRS_SHOWN), copies[0]
             before, after = (
@@ -84,8 +84,8 @@ class Copying(ShortcutAware):
 
     def _opposites(self, examples: list[Example]) -> list[Opposites]:
         wanted = self.hparams["counterfactuals"]
-        if stored := self.provenance.get("counterfactuals"):
-            return [Opposites(*pair) for pair in stored["pairs"]]
+        if self.record.counterfactuals:
+            return [Opposites(*pair) for pair in self.record.counterfactuals["pairs"]]
         if request.is_file_of_pairs(wanted):
             return request.listed_opposites(wanted, examples)
         find = partial(request.found_opposites, wanted, examples)

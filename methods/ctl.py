@@ -3,14 +3,14 @@
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
 from ctl_lightning.core.errors import require
+from ctl_lightning.encoders.encoder import Encoded
+from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.methods.ctl_family import CTLFamily
-from ctl_lightning.training.batch import Batch, Inputs, Split
-from ctl_lightning.training.encoder import Encoded
-from ctl_lightning.training.losses import front_door
+from ctl_lightning.model.heads import FrontDoorHead
+from ctl_lightning.training.batch import Batch, Split
 from ctl_lightning.training.sampling import shuffles, stratified_order
 
 # Larger than the default K, so that a trained model can be tested with more draws.
@@ -58,32 +58,35 @@ class CTL(CTLFamily):
         with torch.autocast(self.device.type, enabled=False):
             return {"phi_bank": self.phi(inputs)}
 
+    def plain_head(self) -> nn.Module | None:
+        if self.batch_independent and type(self).forward is CTL.forward:
+            return self._head_on_bank()
+        return None
+
     def forward(self, inputs: Inputs) -> Tensor:
         """Algorithm 2."""
-        count = self.hparams["num_samples"]
         encoded = self.encoder(inputs, embeddings=not self.batch_independent)
         if self.batch_independent:
-            require(
-                count <= len(self.phi_bank),
-                f"num_samples={count}, but the checkpoint's bank holds {len(self.phi_bank)}. Lower it, or fit again.",
-            )
-            phi, draws = self.phi_bank[:count], torch.arange(count, device=self.phi_bank.device)[None]
-        else:
-            phi = self.phi(inputs, encoded.embeddings)
-            # Seeded by the batch, so that testing twice gives the same scores.
-            draws = shuffles(
-                len(phi), count, phi.device, torch.Generator().manual_seed(int(inputs["input_ids"].sum()))
-            )
-        return front_door(self._logits_per_draw(phi, draws, self.c(encoded)))
+            return self._head_on_bank()(encoded.pooled)
+        phi = self.phi(inputs, encoded.embeddings)
+        # Seeded by the batch, so that testing twice gives the same scores.
+        generator = torch.Generator().manual_seed(int(inputs["input_ids"].sum()))
+        draws = shuffles(len(phi), self.hparams["num_samples"], phi.device, generator)
+        return self._head_on(phi)(encoded.pooled, draws)
 
     def head_loss(self, batch: Batch, encoded: Encoded, generator: torch.Generator | None = None) -> Tensor:
         """Steps 7 and 8, averaged over the shuffles."""
         phi, count = self.phi(batch.inputs, encoded.embeddings), self.hparams["train_shuffles"]
-        logits = self._logits_per_draw(phi, shuffles(len(phi), count, phi.device, generator), self.c(encoded))
+        logits = self._head_on(phi).per_draw(encoded.pooled, shuffles(len(phi), count, phi.device, generator))
         return self.cross_entropy(logits.flatten(0, 1), batch.label[:, None].expand(-1, count).flatten())
 
-    def _logits_per_draw(self, phi: Tensor, draws: Tensor, c: Tensor) -> Tensor:
-        """`head([phi[draws[i, k]], c[i]])` as `[batch, K, classes]`. The head is linear, so its halves add."""
-        from_phi = functional.linear(phi, self.head.weight[:, : self.hidden_size])
-        from_c = functional.linear(c, self.head.weight[:, self.hidden_size :], self.head.bias)
-        return functional.embedding(draws, from_phi) + from_c[:, None]
+    def _head_on_bank(self) -> FrontDoorHead:
+        count = self.hparams["num_samples"]
+        require(
+            count <= len(self.phi_bank),
+            f"num_samples={count}, but the checkpoint's bank holds {len(self.phi_bank)}. Lower it, or fit again.",
+        )
+        return self._head_on(self.phi_bank[:count])
+
+    def _head_on(self, phi: Tensor) -> FrontDoorHead:
+        return FrontDoorHead(nn.Sequential(self.f_c, self.c_reader), self.head, phi)

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from ctl_lightning.core.errors import require
+from ctl_lightning.encoders.encoder import Encoded, evaluating
+from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.training import losses
-from ctl_lightning.training.batch import Batch, Inputs, Split
-from ctl_lightning.training.encoder import Encoded, evaluating
+from ctl_lightning.training.batch import Batch, Split
 from ctl_lightning.training.method import Method
 from ctl_lightning.training.sampling import same_label_partners
 
@@ -120,7 +121,6 @@ class CTLFamily(Method):
         scores = super().validation_scores()
         if self.hparams["selection"] != "val_total_loss":
             return scores
-        assert self.attached_data is not None
         r0, r1 = self.training_state["val_r0"], self._vectors(self.val_set)
         generator, total = torch.Generator().manual_seed(self.seed), 0.0
         for rows in torch.randperm(len(r1), generator=generator).split(self.attached_data.batch_size):

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
+from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.methods.ctl_family import CTLFamily
-from ctl_lightning.training.batch import Inputs
 
 
 class CTLPhi(CTLFamily):

@@ -1,6 +1,7 @@
 """Deconfound: block both paths from a confounder to the prediction. docs/deconfound.md has the reasoning."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,15 +11,12 @@ from torch import Tensor
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.phrases import counted
-from ctl_lightning.core.run_folder import INVARIANCES, OPPOSITES
-from ctl_lightning.estimates.cues import Known
+from ctl_lightning.estimates.snapshot import texts_of
 from ctl_lightning.methods.copying import Copying
 from ctl_lightning.shortcuts import price
-from ctl_lightning.shortcuts.confounders import GROUP
-from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.shortcuts.invariances.decoys import with_decoys
-from ctl_lightning.shortcuts.invariances.reading import invariances_text, read_invariances
+from ctl_lightning.shortcuts.invariances.reading import read_invariances
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.remains import Remains
@@ -69,36 +67,24 @@ class Deconfound(Copying):
             log.info("There is no shortcut to act on, so this trains as SFT.")
         if plan.suggested:
             log.info(f"Suggested, but left alone: {shown(plan.suggested)}. `audit` says why.")
-        self.tokenizer.erase(plan.rewrites(self.tokenizer.special_tokens.get("mask_token", "they")))
+        for place, member in enumerate(self.members):
+            rewrites = plan.rewrites(member.tokenizer.special_tokens.get("mask_token", "they"))
+            self.members[place] = replace(member, tokenizer=member.tokenizer.erasing(rewrites))
         examples = [*self.originals(), *self.val_set.examples]
         self._tokenize_again()
         self._leave_out_blanks()
-        self.provenance.pop("price", None)
-        assert self.attached_data is not None
+        self.note(acts_on_plan=True, price=None)
         if plan.acts and self.attached_data.split("val"):
             offsets = offsets[: len(self.attached_data.split("train"))]  # with few texts, both are trained on
             labels = self.task.targets(examples).long().numpy()
             whole, erased = Remains(examples, []), Remains(examples, plan.erasures, plan.merged)
-            self.provenance["price"] = price.price(whole, erased, labels, self.labels, offsets)
-
-    def description(self) -> dict[str, Any]:
-        return super().description() | {key: self.provenance.get(key) for key in ("price", "counterfactuals")}
-
-    def known_shortcuts(self) -> Known:
-        plan = self.provenance.get("shortcuts", {})
-        return Known(plan, self.provenance.get("has_groups", GROUP in plan.get("adjusted_for", ())))
-
-    def run_files(self) -> dict[str, str]:
-        sets = self.provenance.get("shortcuts", {}).get("invariances")
-        pairs = self.provenance.get("counterfactuals", {}).get("pairs")
-        files = {INVARIANCES: sets and invariances_text(sets), OPPOSITES: pairs and opposites_text(pairs)}
-        return {name: text for name, text in files.items() if text}
+            self.note(price=price.price(whole, erased, labels, self.labels, offsets))
 
     def attach(self, data: DataModule) -> None:
-        if "shortcuts" not in self.provenance:
+        if self.record.plan is None:
             _ = self._word_sets  # A bad file is refused early. A resume needs none.
         super().attach(data)
-        self._tokenized_with = self.tokenizer.state()
+        self._tokenized_with = self.tokenizer.definition
         self._has_decoys = False
 
     def on_fit_start(self) -> None:
@@ -123,31 +109,29 @@ class Deconfound(Copying):
 
     def on_fit_end(self) -> None:
         super().on_fit_end()
-        if cost := self.provenance.get("price"):
-            log.info(price.described(cost))
+        if self.record.price:
+            log.info(price.described(self.record.price))
 
     @cached_property
     def _word_sets(self) -> list[WordSet]:
         return read_invariances(self.hparams["invariances"]) if self.hparams["invariances"] else []
 
     def _tokenize_again(self) -> None:
-        records = self.provenance["shortcuts"].get("invariances")
+        records = (self.record.plan or {}).get("invariances")
         is_due = records and self.hparams["offset"] != "none" and not self._has_decoys
         if is_due:
             sets = [*map(WordSet.from_record, records)]
             self.train_set.examples = with_decoys(self.train_set.examples, sets, self.seed)
             self._has_decoys = True
-        if self._tokenized_with != (state := self.tokenizer.state()) or is_due:
+        if self._tokenized_with != self.tokenizer.definition or is_due:
             for split in (self.train_set, self.val_set):
                 split.tokens = self.tokenize(split.examples).tokens
-            self._tokenized_with = state
+            self._tokenized_with = self.tokenizer.definition
 
     def _leave_out_blanks(self) -> None:
         """A text that is erased to nothing neither trains nor selects, as a blank row of a file does not."""
         in_train, in_val = (
-            torch.tensor(
-                self.tokenizer.erases_wholly([example.text for example in split.examples]), dtype=torch.bool
-            )
+            torch.tensor(self.tokenizer.erases_wholly(texts_of(split.examples).texts), dtype=torch.bool)
             for split in (self.train_set, self.val_set)
         )
         self.training_state.pop("is_blank", None)

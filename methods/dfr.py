@@ -13,10 +13,10 @@ from torch import Tensor
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.methods.shortcut_aware import ShortcutAware
+from ctl_lightning.model.heads import as_read_by
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
-from ctl_lightning.training.heads import as_read_by
 from ctl_lightning.training.method import Selection
 
 _STRENGTHS = (1.0, 0.7, 0.3, 0.1, 0.07, 0.03, 0.01)

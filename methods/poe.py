@@ -37,7 +37,7 @@ class PoE(ShortcutAware):
 
     def prepare(self, train: Split, val: Split) -> None:
         super().prepare(train, val)
-        bag = train.tokens.bag(self.tokenizer.backend.get_vocab_size())
+        bag = train.tokens.bag(self.tokenizer.vocabulary_size)
         weak = class_offsets(bag, train.labels.numpy(), self.num_classes, self.hparams["weak_c"])
         self.training_state["weak"] = torch.from_numpy(weak).float()
 

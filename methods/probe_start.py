@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
+from ctl_lightning.model.heads import as_read_by
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
-from ctl_lightning.training.heads import as_read_by
 from ctl_lightning.training.method import Method
 from ctl_lightning.training.probe import Probe
 
@@ -59,11 +59,10 @@ class ProbeStart(Method):
             return bool(self.hparams["few_shot"])
         texts = len(data.split("train")) + len(data.split("val"))
         is_free = data.may_train_on_val or not data.split("val")
-        return self.is_sentence_encoder and is_free and texts < FEW_A_CLASS * self.num_classes
+        return self.members[0].is_sentence_encoder and is_free and texts < FEW_A_CLASS * self.num_classes
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
-        assert self.attached_data is not None
         if self.is_resumed_fit or not self._starts_from_probe(self.attached_data):
             return
         probe = self._probe()
@@ -71,7 +70,6 @@ class ProbeStart(Method):
             self._start_with_validation(probe)
             return
         self._set_head(*probe.head())
-        self.focus_windows()
         if self.is_few_shot:
             self._start_with_few(probe)
 
@@ -97,12 +95,11 @@ class ProbeStart(Method):
     def on_train_end(self) -> None:
         if self.is_few_shot and self.global_step:
             self._fit_head_again()
-        super().on_train_end()
 
     def _starts_from_probe(self, data: DataModule) -> bool:
         wanted = self.hparams["head_start"]
         # An untuned pooler says little of a text, and a probe on it has large weights that upset the tuning.
-        is_worth_it = self.is_sentence_encoder or self.encoder.pooling == "mean"
+        is_worth_it = self.members[0].is_sentence_encoder or self.encoder.pooling == "mean"
         is_usual = (
             self.is_plain and not data.follows_paper and (is_worth_it or self.hparams["few_shot"] is True)
         )
@@ -126,7 +123,7 @@ class ProbeStart(Method):
         rows = torch.arange(len(split))
         self.calibrate_on(logits, split, rows, usual_scale)
         self.log_probabilities = {"val": self.task.log_probabilities(logits)}
-        return self.task.score(self.log_probabilities["val"], split, rows)
+        return self.score(self.log_probabilities["val"], split, rows)
 
     def _start_with_validation(self, probe: Probe) -> None:
         features, least, best = self._features(self.val_set), math.inf, None
@@ -139,8 +136,9 @@ class ProbeStart(Method):
         assert best is not None
         self._set_head(*best)
         logits = features @ best[0].T + best[1]
-        if self.reads_windows:
-            self.focus_windows()
+        if (
+            self.val_set.tokens.lengths.max() > self.members[0].max_length
+        ):  # windows are joined after the head
             logits = self.map_split(lambda batch: self(batch.inputs), self.val_set).float().cpu()
         self.start_scores = self._judge(logits, self.val_set) | self.validation_scores()
 
@@ -149,13 +147,12 @@ class ProbeStart(Method):
         logits, texts = probe.held_out_logits(), len(probe.vectors)
         # The fewer the texts, the more the penalty has shrunk the logits.
         scores = self._judge(logits, self.train_set, usual_scale=1 + 10 / math.sqrt(texts))
-        self.provenance["cross_validation"] = scores
+        self.note(cross_validation=scores)
         self.log_probabilities = {}
         seen = max(_TEXTS_SEEN, _LEAST_EPOCHS * texts)
         is_done = (seen > _TEXTS_SEEN and scores["f1"] >= _GOOD_PROBE) or not any(
             weight.requires_grad for weight in self.encoder.parameters()
         )
-        assert self.attached_data is not None
         per_step = min(self.attached_data.batch_size, texts) * self.trainer.accumulate_grad_batches
         own = self.task.evidence(self.head(probe.vectors.to(self.head.weight)).detach().float())
         state = {

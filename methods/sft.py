@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
+from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.methods.probe_start import ProbeStart
-from ctl_lightning.training.batch import Inputs
-from ctl_lightning.training.heads import StandardisingHead
+from ctl_lightning.model.heads import linear_kind
 
 
 class SFT(ProbeStart):
@@ -13,8 +13,10 @@ class SFT(ProbeStart):
     is_plain = True
 
     def build(self) -> None:
-        kind = StandardisingHead if self.encoder.pooling == "mean" else nn.Linear
-        self.head = kind(self.hidden_size, self.num_classes)
+        self.head = linear_kind(self.encoder.pooling)(self.hidden_size, self.num_classes)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.head(self.encoder(inputs).pooled)
+
+    def plain_head(self) -> nn.Module | None:
+        return self.head if type(self).forward is SFT.forward else None

@@ -36,7 +36,7 @@ class SFT0(SFT):
     def loss(self, batch: Batch) -> Tensor:
         return self.cross_entropy(self.head(self.training_state["train_vectors"][batch.index]), batch.label)
 
-    def validation_logits(self, batch: Batch) -> Tensor:
-        if self.is_in_fit and type(self).forward is SFT.forward and not self.reads_windows:
+    def scored_logits(self, batch: Batch) -> Tensor:
+        if self.is_in_fit and self.plain_head() and not batch.inputs.later:
             return self.head(self.training_state["val_vectors"][batch.index])
-        return self(batch.inputs)
+        return super().scored_logits(batch)

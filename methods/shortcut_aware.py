@@ -11,6 +11,8 @@ import torch
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.examples import Example
+from ctl_lightning.encoders.pretrained import UnloadableError
+from ctl_lightning.encoders.word_encoder import WordEncoder
 from ctl_lightning.methods.sft import SFT
 from ctl_lightning.shortcuts import cue_model
 from ctl_lightning.shortcuts.by_label import make_plan, search
@@ -23,8 +25,6 @@ from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
-from ctl_lightning.training.pretrained import UnloadableError
-from ctl_lightning.training.word_encoder import WordEncoder
 
 Result = TypeVar("Result")
 
@@ -78,7 +78,8 @@ class ShortcutAware(SFT):
 
     def apply_plan(self, plan: Plan, offsets: np.ndarray) -> None:
         """Say what was decided, and act on it. `offsets` are the originals'."""
-        if sources := self.provenance["shortcuts"]["adjusted_for"]:
+        sources = (self.record.plan or {})["adjusted_for"]
+        if sources:
             log.info(f"Groups come from: {shown(sources)}.")
         elif self.needs_confounders:
             log.warning(
@@ -87,7 +88,7 @@ class ShortcutAware(SFT):
             )
 
     def attach(self, data: DataModule) -> None:
-        if "shortcuts" not in self.provenance:
+        if self.record.plan is None:
             _ = self._listed  # A bad file is refused early. A resume needs none.
         super().attach(data)
 
@@ -100,9 +101,10 @@ class ShortcutAware(SFT):
         )
         originals = self.originals()
         plan = self._shared_plan(self.policy(listed, grouped), originals, val)
-        self.provenance["shortcuts"] = plan.record() | ({"adjusted_for": [GROUP]} if groups_suffice else {})
-        self.provenance["has_groups"] = grouped
-
+        record = plan.record()
+        if groups_suffice:
+            record["adjusted_for"] = [GROUP]
+        self.note(plan=record, has_groups=grouped)
         # A plan's classes are in alphabetical order.
         offsets = plan.offsets[:, np.searchsorted(sorted(self.labels), self.labels)]
         own, held_out = offsets[: len(originals)], offsets[len(originals) :]
@@ -127,15 +129,11 @@ class ShortcutAware(SFT):
         weights = self.training_state["val_weights"].cpu().double() * ~losses.isnan()
         return {"reweighted_loss": float((losses * weights).nansum() / weights.sum())}
 
-    def description(self) -> dict[str, Any]:
-        return super().description() | {"shortcuts": self.provenance.get("shortcuts")}
-
     @cached_property
     def _listed(self) -> list[str] | None:
         return read_shortcut_argument(self.hparams["shortcuts"])
 
     def _takes_groups(self, train: Split) -> bool:
-        assert self.attached_data is not None
         wanted, has_groups = self.hparams["use_groups"], bool((train.groups >= 0).any())
         if wanted == "auto":
             return has_groups and (self.works_on_groups or not self.attached_data.groups_are_planted)
@@ -159,7 +157,6 @@ class ShortcutAware(SFT):
         return outcome
 
     def _plan(self, policy: Policy, train: list[Example], val: Split) -> Plan:
-        assert self.attached_data is not None
         rows = (*train, *val.examples)
         examples = tuple(
             Example(e.text, e.label, e.pair, e.group if policy.use_groups else None) for e in rows

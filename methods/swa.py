@@ -17,7 +17,6 @@ class SWA(SFT):
     """Fine-tune, and predict with the average of the weights along the way.
 
     Args:
-        start_epoch: Averaging begins after this many epochs. By default `start_share` decides.
         snapshots_per_epoch: How often the weights are added to the average, at even intervals.
         start_share: Averaging begins after this share of the steps.
     """
@@ -26,13 +25,11 @@ class SWA(SFT):
 
     def __init__(
         self,
-        start_epoch: float | None = None,
         snapshots_per_epoch: int = 10,
         start_share: float = 0.75,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        require((start_epoch or 0) >= 0, f"start_epoch must be 0 or more, not {start_epoch}.")
         require(0 <= start_share < 1, f"start_share must be 0 or more and under 1, not {start_share}.")
         require(
             snapshots_per_epoch >= 1, f"snapshots_per_epoch must be 1 or more, not {snapshots_per_epoch}."
@@ -45,15 +42,9 @@ class SWA(SFT):
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         per_epoch, batches = self.hparams["snapshots_per_epoch"], self.trainer.num_training_batches
         is_due = (batch_idx + 1) * per_epoch // batches > batch_idx * per_epoch // batches
-        if self.hparams["start_epoch"] is None:
-            steps = self.trainer.estimated_stepping_batches
-            require(
-                0 < steps < math.inf, "start_share needs an end to training. Give max_epochs, or start_epoch."
-            )
-            has_begun = self.global_step > self.hparams["start_share"] * steps
-        else:
-            has_begun = self.current_epoch + (batch_idx + 1) / batches > self.hparams["start_epoch"]
-        if is_due and has_begun:
+        steps = self.trainer.estimated_stepping_batches
+        require(0 < steps < math.inf, "start_share needs an end to training. Give max_epochs or max_steps.")
+        if is_due and self.global_step > self.hparams["start_share"] * steps:
             self._take_snapshot()
 
     def prediction_weights(self) -> dict[str, Tensor]:

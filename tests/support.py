@@ -54,6 +54,13 @@ def python(*words, code=0, **options):
     return Outcome(done.stdout, done.stderr)
 
 
+def load_method(run):
+    from ctl_lightning.methods import Method
+    from ctl_lightning.runs.load import open_checkpoint
+
+    return Method.from_checkpoint(open_checkpoint(run))
+
+
 def weights_in(path):
     import torch
 

@@ -54,9 +54,9 @@ def test_a_runs_lists_of_format_1_keep_their_meaning():
 
 @pytest.mark.slow
 def test_a_deconfound_run_trains_on_with_the_erasing_that_it_stored(command, stored):
-    before = load_model(stored / "run").tokenizer.state()
+    before = load_model(stored / "run").members[0].tokenizer.state()
     assert "Epoch 3" in command("fit", "--ckpt_path", stored / "run", "--trainer.max_epochs", 3).err
-    assert load_model(stored / "run" / "last.ckpt").tokenizer.state() == before
+    assert load_model(stored / "run" / "last.ckpt").members[0].tokenizer.state() == before
 
 
 def test_a_run_predicts_and_scores_as_it_did(command, stored):
@@ -151,7 +151,7 @@ def test_a_stored_config_trains_the_same_model_under_other_defaults(command, sto
 
 
 @pytest.mark.parametrize(
-    ("method", "setting"), [("SWA", "start_epoch: 0.5"), ("JTT", "upweight: 20.0")], ids=["SWA", "JTT"]
+    ("method", "setting"), [("SWA", "start_share: 0.05"), ("JTT", "upweight: 20.0")], ids=["SWA", "JTT"]
 )
 def test_a_config_of_format_1_has_the_defaults_of_its_time(command, tmp_path, method, setting):
     def printed(head):
@@ -187,7 +187,7 @@ def test_a_suite_of_format_1_has_the_defaults_of_its_time(tmp_path):
         (tmp_path / "suite.yaml").write_text(head + suite)
         return [entry.init_args for entry in read_suite(str(tmp_path / "suite.yaml")).methods.values()]
 
-    former = {"pooling": "pooler", "head_start": "random", "calibrate": False}
-    assert arguments("format: 1\n") == [former | {"start_epoch": 0.5}, former | {"upweight": 20}]
+    former = {"pooling": "pooler", "head_start": "random", "calibrate": False, "long_texts": "truncate"}
+    assert arguments("format: 1\n") == [former | {"start_share": 0.05}, former | {"upweight": 20}]
     assert arguments("format: 2\n") == [former, former]
     assert arguments("") == [{}, {}]

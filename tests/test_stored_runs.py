@@ -31,7 +31,8 @@ class Stored:
         rows = [row for row, text in enumerate(stored["texts"]) if text]
         self.texts = [stored["texts"][row] for row in rows]
         self.expected = np.array(stored[name])[rows]
-        self.labels = ["band", "pizza"] if name == "several" else ["0", "1"]
+        self.has_several = name in ("several", "few")
+        self.labels = ["band", "pizza"] if self.has_several else ["0", "1"]
         write_jsonl(answers.with_name("new.jsonl"), self.texts, [None] * len(rows))
         self.options = ["--ckpt_path", self.path, "--input", answers.with_name("new.jsonl")]
 
@@ -60,13 +61,13 @@ def test_predict_explain_and_the_classifier(command, run):
 
 def test_test_and_report(command, run):
     first = run.labels[0]
-    labels = [[first], run.labels] * 3 if run.name == "several" else [first] * 6
+    labels = [[first], run.labels] * 3 if run.has_several else [first] * 6
     write_jsonl(run.path / "test.jsonl", run.texts, labels[: len(run.texts)])
     given = ["--data.test", run.path / "test.jsonl"]
     data = ["--data", "TextTable", *given]
     command("test", "--ckpt_path", run.path, *data, "--output", "scores.json")
     scores = read_json("scores.json")["splits"]["test"]
-    if run.name != "several":
+    if not run.has_several:
         assert scores["loss"] == approx(-np.log(run.expected[:, 0]).mean(), abs=1e-5)
     command("report", run.path, shutil.copytree(run.path, "copy"), *given, "--output", "compared.json")
     compared = read_json("compared.json")["splits"]["test"]["runs"]["copy"]
@@ -78,7 +79,7 @@ def test_monitor_adapt_and_validate(command, refusal, run):
     has_summary = "format-4" in run.release or "format-5" in run.release
     if names_data:
         assert "val_loss" in command("validate", "--ckpt_path", run.path).out
-    if run.name == "several" or not (names_data or has_summary):
+    if run.has_several or not (names_data or has_summary):
         assert refusal("monitor", *run.options, "--output", "checkup")
         return
     command("monitor", *run.options, "--output", "checkup")

@@ -21,13 +21,13 @@ from benchmarks.tasks.cues import FAMILIES, plant, plant_on_some, tie_topic
 from benchmarks.tasks.samples import cut, draw, load
 from ctl_lightning import Example
 from ctl_lightning.datamodules import GrammarShift, SourceShift
+from ctl_lightning.encoders.word_encoder import WordEncoder
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, MULTILINGUAL_BACKBONE
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import literal
 from ctl_lightning.shortcuts.plan import Plan, Policy, make_plan
 from ctl_lightning.shortcuts.rules import GUARDS, RULES
 from ctl_lightning.shortcuts.search import Measurements, Survey, search
-from ctl_lightning.training.word_encoder import WordEncoder
 
 SIZE = 4000
 DRAWS, DRAWN_SHARE = 5, 0.9

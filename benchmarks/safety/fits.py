@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score, recall_score
 
-from benchmarks.cell import Cell, Counts
+from benchmarks.cell import PAPERS_WAY, Cell, Counts
 from benchmarks.safety.audits import plan_of
 from benchmarks.safety.rows import REPORTED, Row
 from benchmarks.tasks import real
 from benchmarks.tasks.cues import FAMILIES, plant_on_some
 from ctl_lightning import Example
 from ctl_lightning.core import registry
-from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.training.method import Method
 
 SEEDS = (1,)
-TINY: dict[str, Any] = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "lr": 2e-4} | FORMER_METHOD_DEFAULTS
+TINY: dict[str, Any] = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "lr": 2e-4} | PAPERS_WAY
 TRAINER = {"max_epochs": 4, "devices": 1, "enable_progress_bar": False}
 # The cue's family, and the number of classes that have it.
 ON_SOME = {
@@ -120,7 +119,7 @@ def _data(folder: Path, row: Row, seed: int, **changes: Any) -> DataModule:
 
 
 def _fit(method: str, data: DataModule, seed: int, **arguments: Any) -> Method:
-    return fit_in_memory(registry.METHODS.find(method)(**TINY | arguments), data, seed, TRAINER)
+    return fit_in_memory(registry.METHODS.find(method)(**TINY | arguments), data, seed, TRAINER).method()
 
 
 def _scores(model: Method, data: DataModule) -> Counts:
@@ -129,7 +128,7 @@ def _scores(model: Method, data: DataModule) -> Counts:
         name: f1_score([e.label for e in own], _answers(model, own), average="macro")
         for name, own in splits.items()
     }
-    return f1 | ({"plan": plan} if (plan := model.provenance.get("shortcuts")) else {})
+    return f1 | ({"plan": plan} if (plan := model.record.plan) else {})
 
 
 def _answers(model: Method, examples: list[Example]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.cell import Cell, Counts
 from benchmarks.tasks import real
 from ctl_lightning.auditing.word_sets import check_sets
-from ctl_lightning.training.word_encoder import WordEncoder
+from ctl_lightning.encoders.word_encoder import WordEncoder
 
 
 def cells(folder: Path) -> Iterator[Cell]:

@@ -19,8 +19,8 @@ from transformers import (
 )
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
+from benchmarks.cell import PAPERS_WAY
 from ctl_lightning import Example
-from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.registry import METHODS
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.methods import Method
@@ -55,7 +55,7 @@ def our_training(work: Work, method: str = "SFT", **arguments: Any) -> Measured:
     model, data = attached(replace(work, splits=work.splits | {"val": []}), method, **arguments)
     start = _now()
     options = _trainer_options(work) | {"max_epochs": work.epochs, "limit_val_batches": 0}
-    trained = fit_in_memory(model, data, 1, options)
+    trained = fit_in_memory(model, data, 1, options).method()
     seconds = _now() - start
     val = work.splits["val"]
     return Measured(seconds, _f1(val, trained.predict_proba(_texts(val)).argmax(1)))
@@ -147,7 +147,7 @@ def attached(work: Work, method: str, **arguments: Any) -> tuple[Method, DataMod
         lr=work.lr,
         max_length=MAX_LENGTH,
         selection="last",
-        **FORMER_METHOD_DEFAULTS,
+        **PAPERS_WAY,
         **arguments,
     )
     data = _Given(work)

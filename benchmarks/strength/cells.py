@@ -8,12 +8,11 @@ import numpy as np
 import torch
 from sklearn.metrics import f1_score
 
-from benchmarks.cell import Cell, Counts
+from benchmarks.cell import PAPERS_WAY, Cell, Counts
 from benchmarks.strength import harder, sets
 from benchmarks.strength.ours import ours
 from benchmarks.strength.rivals import RIVALS, Answers
-from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
-from ctl_lightning.training.metrics import calibration_error
+from ctl_lightning.model.metrics import calibration_error
 
 
 def cells(folder: Path) -> Iterator[Cell]:
@@ -21,7 +20,7 @@ def cells(folder: Path) -> Iterator[Cell]:
     yield from harder.cells(folder)
     sides: dict[str, Callable[..., Answers]] = {
         "ours": ours,
-        "the paper's way": partial(ours, **FORMER_METHOD_DEFAULTS),
+        "the paper's way": partial(ours, **PAPERS_WAY),
     }
     for corpus, seeds in sets.WHOLE.items():
         yield from (_cell(side, sides[side], folder, corpus, None, seed) for side in sides for seed in seeds)

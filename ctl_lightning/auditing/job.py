@@ -61,7 +61,7 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     )
 
     log.info("Loading the encoder.")
-    from ctl_lightning.training.word_encoder import WordEncoder
+    from ctl_lightning.encoders.word_encoder import WordEncoder
 
     encoder = WordEncoder(DEFAULT_BACKBONE if options.backbone is None else str(options.backbone))
     log.info(f"Testing and judging the features of {len(examples):,} texts.")
@@ -93,13 +93,8 @@ def _stressed(
 
 
 def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
-    """For a run folder, a loaded method, or anything with scikit-learn's `predict`."""
-    if isinstance(model, str | Path):
-        require(Path(model).exists(), f"{model} does not exist. Give the folder that `fit` wrote.")
-        from ctl_lightning.runs.load import load_model
-
-        model = load_model(model, device)
-    if not hasattr(model, "uses_pairs"):
+    """For a run folder, or anything with scikit-learn's `predict`."""
+    if not isinstance(model, str | Path):
         require(
             hasattr(model, "predict"),
             f"model must be a run folder, or have a predict(texts) method; not {type(model).__name__}.",
@@ -108,16 +103,11 @@ def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
             str(label)
             for label in model.predict([(e.text, e.pair) if has_pairs else e.text for e in examples])
         ]
-    require(
-        model.uses_pairs == has_pairs,
-        "The model was trained on pairs of texts, and the data has single texts. Set the pair column."
-        if model.uses_pairs
-        else "The model was trained on single texts, and the data has pairs. Name only the text column.",
-    )
+    require(Path(model).exists(), f"{model} does not exist. Give the folder that `fit` wrote.")
+    from ctl_lightning.estimates.snapshot import texts_of
+    from ctl_lightning.model.model import check_pairs
+    from ctl_lightning.runs.load import load_model
 
-    def predict(examples: Sequence[Example]) -> list[str]:
-        pairs = [example.pair or "" for example in examples] if has_pairs else None
-        probabilities = model.predict_proba([example.text for example in examples], pairs)
-        return list(model.task.answers(probabilities))
-
-    return predict
+    loaded = load_model(model, device)
+    check_pairs(loaded.record, has_pairs)
+    return lambda examples: loaded.task.answers(loaded.probabilities(loaded.read(texts_of(examples))))

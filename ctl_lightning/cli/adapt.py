@@ -1,37 +1,38 @@
 """`adapt`: fit a run to unlabelled texts."""
 
-from pathlib import Path
-
-from ctl_lightning.cli.new_texts import new_parser, opened, parsed
+from ctl_lightning.cli.parser import Parser, reading
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import check_output_folder
-from ctl_lightning.core.run_folder import find_checkpoint
+from ctl_lightning.deploy.inputs import Input
+from ctl_lightning.store.run_folder import find_checkpoint
 
 
-def run(arguments: list[str]) -> None:
-    parser = new_parser(
+def run(words: list[str]) -> None:
+    parser = Parser(
         "adapt",
         "Estimate from unlabelled texts the class shares, and how each shortcut now goes with the label, and write "
         "a run that uses them. No label is read, and nothing is trained.",
     )
-    parser.add_argument("--output", required=True, metavar="RUN", type=Path, help="the run folder to write")
-    options = parsed(parser, arguments)
-    output = options.output.expanduser()
+    parser.add_run()
+    parser.add_input()
+    parser.add_output("the run folder to write", "RUN")
+    options = parser.parse(words)
+    checkpoint = find_checkpoint(options.ckpt_path)
     require(
-        output.resolve() != find_checkpoint(options.ckpt_path).parent.resolve(),
-        f"{output} holds the run that is to be adapted, which stays as it is. Choose another --output.",
+        options.output.resolve() not in (checkpoint.parent.resolve(), checkpoint.resolve().parent),
+        f"{options.output} holds the run that is to be adapted, which stays as it is. Choose another --output.",
     )
-    check_output_folder(output, options.overwrite)
-    given = opened(options)
+    given = Input(options.input, **reading(options))
 
     from ctl_lightning.deploy.adapt import adapted, summary
-    from ctl_lightning.deploy.batch import read_batch
-    from ctl_lightning.runs.load import load_model, save_model
-    from ctl_lightning.training.engine import using
+    from ctl_lightning.deploy.batch import as_judge, read_batch
+    from ctl_lightning.model.engine import Engine
+    from ctl_lightning.runs.load import load_model
+    from ctl_lightning.store.saving import save_model
 
-    model = load_model(options.ckpt_path, options.device)
+    model = as_judge(load_model(options.ckpt_path, options.device))
     batch = read_batch(given, model, with_labels=False)
-    with using(options.engine):
-        new = adapted(model, batch, options.batch_size)
-    save_model(new, output)
-    print(f"{summary(new.provenance['adaptation'])}\n\nThe run is in {output}.")
+    engine = Engine(model, options.engine, options.batch_size)
+    new = adapted(engine, batch)
+    engine.report()
+    save_model(new, options.output)
+    print(f"{summary(new.record.adaptation or {})}\n\nThe run is in {options.output}.")

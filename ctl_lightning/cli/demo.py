@@ -10,7 +10,7 @@ from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.console import format_table
 from ctl_lightning.core.files import check_output_folder
 from ctl_lightning.core.results import percent, read_results, split_title
-from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.store.run_folder import RunFolder
 
 _METHODS = ("SFT", "CTL", "Deconfound")
 _CONFIGS = ("--config", "tiny", "--config", "demo")
@@ -58,7 +58,7 @@ def _adapted_scores(run: RunFolder) -> dict[str, float]:
     from ctl_lightning.runs.reopen import stored_data
 
     trained, scores = Classifier.load(run.path).set_params(verbose=False), {}
-    data = stored_data(trained.model_)
+    data = stored_data(trained.trained_.record)
     for name in data.scored_splits():
         texts, labels = [e.text for e in data.split(name)], [e.label for e in data.split(name)]
         scores[name] = float(f1_score(labels, trained.adapt(texts).predict(texts), average="macro"))

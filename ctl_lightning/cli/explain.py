@@ -1,56 +1,48 @@
 """`explain`: the words behind each answer."""
 
 import json
-from collections.abc import Iterator
+from itertools import islice, repeat
 from pathlib import Path
 
-from ctl_lightning.cli.new_texts import new_parser, opened, parsed
+from ctl_lightning.cli.parser import Parser, count, reading
 from ctl_lightning.core.console import progress
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import atomic_file, check_writable
-from ctl_lightning.runs.inputs import Input
-from ctl_lightning.tables.read import cell_text
+from ctl_lightning.core.files import atomic_file, check_output_file
+from ctl_lightning.deploy.inputs import Input
 
 #: Each text costs as much as predicting one for each of its words.
 MOST_TEXTS = 10_000
 
 
-def run(arguments: list[str]) -> None:
-    parser = new_parser(
-        "explain",
-        "Show which words moved each answer, and which were erased or merged.",
-        needs_input=False,
-        in_bulk=False,
-    )
+def run(words: list[str]) -> None:
+    parser = Parser("explain", "Show which words moved each answer, and which were erased or merged.")
+    parser.add_run(has_engine=False)
+    parser.add_input(required=False)
+    parser.add_output(".html or .jsonl (default: the terminal)", "FILE", required=False)
     add = parser.add_argument
     add("--text", help="one text, in place of --input")
     add("--pair", help="its second text, for a model trained on pairs")
-    add("--output", metavar="FILE", type=Path, help=".html or .jsonl (default: the terminal)")
-    options = parsed(parser, arguments)
+    add("--batch_size", type=count, default=64, help="texts in a step (default: 64)")
+    options = parser.parse(words)
+    output = options.output
     require((options.text is None) != (options.input is None), "Give either --text or --input, and not both.")
     require(options.input or options.text.strip(), "--text is blank. Give the text to explain.")
     require(options.pair is None or options.text, "--pair goes with --text. For a file, give --pair_column.")
-    if output := options.output and options.output.expanduser():
+    if output:
         require(
             output.suffix.lower() in (".html", ".jsonl"),
             f"Cannot write {output}: end its name in .html or .jsonl.",
         )
         require(
-            options.overwrite or not output.exists(),
-            f"{output} exists already. Choose another --output, or add --overwrite.",
-        )
-        is_input = options.input and output.resolve() == Path(options.input).expanduser().resolve()
-        require(
-            not is_input,
+            not (options.input and output.resolve() == Path(options.input).expanduser().resolve()),
             f"{output} is the input, whose other columns would be lost. Choose another --output.",
         )
-        check_writable(output)
-    if given := options.input and opened(options):
-        for count, _ in enumerate(given.rows):
-            require(
-                count < MOST_TEXTS,
-                f"{options.input} has over {MOST_TEXTS:,} rows, the most to explain. Give a part of it.",
-            )
+        check_output_file(output, options.overwrite)
+    given = options.input and Input(options.input, **reading(options))
+    require(
+        not (given and list(islice(given.rows, MOST_TEXTS, MOST_TEXTS + 1))),
+        f"{options.input} has over {MOST_TEXTS:,} rows, the most to explain. Give a part of it.",
+    )
 
     from ctl_lightning.deploy.explain import Explainer
     from ctl_lightning.deploy.explanation import html
@@ -58,15 +50,18 @@ def run(arguments: list[str]) -> None:
 
     model = load_model(options.ckpt_path, options.device)
     if given:
-        given.choose(model.columns, model.uses_pairs)
-    else:
-        cure = (
-            "on pairs of texts. Give the second in --pair"
-            if model.uses_pairs
-            else "on single texts. Leave out --pair"
+        given.choose(model.record.columns, model.record.uses_pairs, model.takes_groups)
+        read = given.texts_in(given.rows)
+        given.warn()
+        texts = list(zip(read.texts, read.pairs or repeat(None), read.groups or repeat(None), strict=False))
+    elif model.record.uses_pairs:
+        require(
+            options.pair is not None, "This model was trained on pairs of texts. Give the second in --pair."
         )
-        require(model.uses_pairs == (options.pair is not None), f"This model was trained {cure}.")
-    texts = list(_texts(given)) if given else [(options.text, options.pair)]
+        texts = [(options.text, options.pair, None)]
+    else:
+        require(options.pair is None, "This model was trained on single texts. Leave out --pair.")
+        texts = [(options.text, None, None)]
     explain = Explainer(model, options.batch_size)
     if not output:
         for place, own in enumerate(texts):
@@ -81,12 +76,3 @@ def run(arguments: list[str]) -> None:
     with atomic_file(output) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(lines)
     print(f"Wrote {output}.")
-
-
-def _texts(given: Input) -> Iterator[tuple[str, str | None]]:
-    for number, row in given.rows:
-        yield (
-            cell_text(given.rows, number, row, given.text),
-            given.pair and cell_text(given.rows, number, row, given.pair),
-        )
-    given.warn()

@@ -1,7 +1,6 @@
 """`ctl-lightning export`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.console import format_table
@@ -13,11 +12,12 @@ def run(words: Sequence[str]) -> None:
         "export", "Write a model that runs without this package: ONNX, safetensors and a model card."
     )
     parser.add_argument("--ckpt_path", required=True, help="a run folder, or a .ckpt file")
-    parser.add_argument("--output", required=True, type=Path, help="the folder to write")
-    parser.add_argument("--quantize", action="store_true", help="also write model.int8.onnx")
-    parser.add_argument("--overwrite", action="store_true", help="write into a folder that is not empty")
-    options = parser.parse_args(words)
-    output = options.output.expanduser()
+    parser.add_output("the folder to write")
+    parser.add_argument(
+        "--quantize", action="store_true", help="also write model.int8.onnx, if it answers alike"
+    )
+    options = parser.parse(words)
+    output = options.output
     export(options.ckpt_path, output, options.quantize, options.overwrite)
     files = sorted(path for path in output.iterdir() if path.is_file())
     print(format_table(("file", "kB"), [(path, f"{path.stat().st_size / 1000:,.0f}") for path in files]))

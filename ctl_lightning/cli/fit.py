@@ -5,14 +5,14 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from ctl_lightning.cli.output import is_first_process
-from ctl_lightning.core.configs import former_defaults_in, read_config
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import claimed
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs import first_checks
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.stored_config import check_same_run
+from ctl_lightning.store.configs import read_config
+from ctl_lightning.store.locks import claimed
+from ctl_lightning.store.run_folder import RunFolder
 
 
 def run(words: Sequence[str]) -> None:
@@ -31,7 +31,8 @@ def _fit(arguments: Arguments, folder: RunFolder | None, resume: bool) -> None:
     if stored and (arguments.value("ckpt_path") or not arguments.class_name("model")):
         arguments.put_first(stored)
     elif stored:
-        arguments.put_first(former_defaults_in(stored))
+        # What the command leaves unsaid stays as it was, whatever the defaults are now.
+        arguments.put_first({role: stored[role] for role in ("model", "data")})
     arguments.check_names("model", "data")
     require(
         folder or arguments.asks_for_help,

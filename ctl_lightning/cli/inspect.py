@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from ctl_lightning.cli.parser import LABEL_SEPARATOR_HELP, Parser
+from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.examples import Example, LabelSet
 from ctl_lightning.tables import Table, read_examples
 
@@ -13,18 +13,11 @@ _EXAMPLE_CHARACTERS = 1000
 
 
 def run(arguments: list[str]) -> None:
-    parser = Parser(
-        "inspect", "Print, as JSON, how a file is read. A column is a name, or a position from 0."
-    )
+    parser = Parser("inspect", "Print, as JSON, how a file is read.")
     parser.add_argument("file", metavar="FILE", help="a table, a data set folder or a Hub id")
-    parser.add_argument("--text_column", help="the texts (default: found unasked)")
-    parser.add_argument("--label_column", help="the labels (default: found unasked)")
-    parser.add_argument("--label_separator", help=LABEL_SEPARATOR_HELP)
-    parser.add_argument("--pair_column", help="the second text of each pair")
-    parser.add_argument("--group_column", help="what else each example belongs to, such as a site")
     parser.add_argument("--split", default="train", help="of a folder or Hub data set (default: train)")
-    parser.add_form_options()
-    options = vars(parser.parse_args(arguments))
+    parser.add_table()
+    options = vars(parser.parse(arguments))
     print(_as_json(_summary(read_examples(options.pop("file"), **options))))
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ctl_lightning.cli.parser import Parser
-from ctl_lightning.core.configs import shipped_configs, shipped_suites, summary_of
 from ctl_lightning.core.registry import DATAMODULES, METHODS
+from ctl_lightning.store.configs import shipped_configs, shipped_suites, summary_of
 
 
 def run(words: Sequence[str]) -> None:

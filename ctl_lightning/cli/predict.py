@@ -1,47 +1,49 @@
 """`predict`: label a file with a trained model."""
 
-from functools import cache, partial
-from pathlib import Path
+from argparse import Namespace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from ctl_lightning.cli.new_texts import new_parser, parsed, reading
-from ctl_lightning.core.errors import require
+from ctl_lightning.cli.parser import Parser, count, reading, share
 from ctl_lightning.core.phrases import counted
-from ctl_lightning.runs.predict import load_predictor, predict_file
+from ctl_lightning.deploy.predict import predict_file
+
+if TYPE_CHECKING:
+    from ctl_lightning.model.answers import Decider
+    from ctl_lightning.model.engine import Engine
 
 
-def run(arguments: list[str]) -> None:
-    parser = new_parser("predict", "Label a file, keeping its rows and columns.")
+def run(words: list[str]) -> None:
+    parser = Parser("predict", "Label a file, keeping its rows and columns.")
+    parser.add_run()
+    parser.add_input()
+    parser.add_output(".csv, .tsv, .json or .jsonl (each also with .gz), .xlsx or .parquet", "FILE")
     add = parser.add_argument
-    add(
-        "--output",
-        required=True,
-        metavar="FILE",
-        type=Path,
-        help=".csv, .tsv, .json or .jsonl (each also with .gz), .xlsx or .parquet",
-    )
-    add("--max_length", type=int, help="the tokens read of each text (default: as in training)")
+    add("--max_length", type=count, help="the tokens read of each text or window (default: as in training)")
     add(
         "--target_accuracy",
         metavar="SHARE",
-        type=float,
+        type=share,
         help="leave the prediction empty where the model is too unsure to reach this accuracy, such as 0.95",
     )
-    options = parsed(parser, arguments)
-    target = options.target_accuracy
-    require(
-        target is None or 0 < target < 1,
-        f"--target_accuracy is a share: give more than 0 and under 1, such as 0.95; not {target}.",
-    )
-    require(
-        options.max_length is None or options.max_length >= 1,
-        f"--max_length must be 1 or more, not {options.max_length}.",
-    )
-    settings = options.batch_size, options.device, options.max_length, target, options.engine
-    load = cache(partial(load_predictor, options.ckpt_path, *settings))
-    count = predict_file(options.input, options.output, load, overwrite=options.overwrite, **reading(options))
-    print(f"Wrote {counted(count, 'row')} to {options.output}.")
-    if target:
-        answered = load().tally["answered"]
-        print(
-            f"Answered {answered:,} of them ({answered / count:.1%}), for an accuracy of {target:g} or more."
-        )
+    options = parser.parse(words)
+    load = partial(_loaded, options)
+    tally = predict_file(options.input, options.output, load, overwrite=options.overwrite, **reading(options))
+    print(f"Wrote {counted(tally.total(), 'row')} to {options.output}.")
+    if options.target_accuracy:
+        answered = f"{tally['']:,} of them ({tally[''] / tally.total():.1%})"
+        print(f"Answered {answered}, for an accuracy of {options.target_accuracy:g} or more.")
+
+
+def _loaded(options: Namespace) -> tuple["Engine", "Decider"]:
+    from ctl_lightning.model.answers import Decider
+    from ctl_lightning.model.engine import Engine
+    from ctl_lightning.runs.load import load_model
+    from ctl_lightning.runs.snapshots import with_snapshot
+
+    model = load_model(options.ckpt_path, options.device)
+    if options.target_accuracy is not None:
+        model = with_snapshot(model)
+    if options.max_length:
+        model = model.with_max_length(options.max_length)
+    return Engine(model, options.engine, options.batch_size), Decider(model, options.target_accuracy)

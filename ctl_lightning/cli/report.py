@@ -7,7 +7,7 @@ from ctl_lightning.cli.parser import Parser
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import check_writable, write_json
-from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
+from ctl_lightning.store.run_folder import RunFolder, find_checkpoint
 
 
 def run(words: Sequence[str]) -> None:
@@ -71,7 +71,7 @@ def _compare(runs: list[Path], test: str | None, output: Path | None) -> None:
         log.info(f"Scoring {each}.")
         model = load_model(each)
         answers[str(each)] = {
-            name: answers_of(model, own) for name, own in held_out_splits(model, test).items()
+            name: answers_of(model, own) for name, own in held_out_splits(model.record, test).items()
         }
     comparison = compared(answers)
     if output:

@@ -5,8 +5,8 @@ from typing import Any
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.results import Scores, agreement_of, detail_tables, summary_table
-from ctl_lightning.core.run_folder import find_checkpoint
 from ctl_lightning.runs.arguments import Arguments
+from ctl_lightning.store.run_folder import find_checkpoint
 
 
 def chosen_checkpoint(arguments: Arguments) -> Path | None:

@@ -8,8 +8,8 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import check_writable
 from ctl_lightning.core.results import read_results, write_results
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.arguments import Arguments
+from ctl_lightning.store.run_folder import RunFolder
 
 
 def run(words: Sequence[str]) -> None:

@@ -4,16 +4,13 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.errors import UserError, require
 
 PARTIAL_PREFIX = ".partial-"
-LOCK = ".lock"
 
 
 def check_writable(path: Path) -> None:
@@ -30,7 +27,16 @@ def check_writable(path: Path) -> None:
         probe.touch()
         probe.unlink()
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise cannot_write(path, error) from error
+
+
+def check_output_file(path: Path, overwrite: bool) -> None:
+    """Refuse a file that cannot be written, or that exists and may not be overwritten."""
+    check_writable(path)
+    require(not path.is_dir(), f"{path} is a folder. Give --output the name of a file.")
+    require(
+        overwrite or not path.exists(), f"{path} exists already. Choose another --output, or add --overwrite."
+    )
 
 
 def check_output_folder(folder: Path, overwrite: bool) -> None:
@@ -42,27 +48,12 @@ def check_output_folder(folder: Path, overwrite: bool) -> None:
         raise UserError(f"{folder} is not empty. Choose another --output, or add --overwrite.")
 
 
-@contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Refuse a folder that another process is writing. The system drops the lock when its process dies."""
-    check_output_folder(folder, overwrite=True)
-    made, lock = missing_parents(folder / LOCK), FileLock(folder / LOCK)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UserError(
-            f"Another fit is writing to {folder}. Wait for it, or choose another --output."
-        ) from None
-    except OSError as error:
-        raise _cannot_write(folder, error) from error
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # Windows keeps an open file, and filelock then removes it
-            (folder / LOCK).unlink()
-        lock.release()
-        remove_if_empty(made)
+def check_backbone_path(backbone: str) -> None:
+    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
+    require(
+        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
+        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
+    )
 
 
 @contextmanager
@@ -134,13 +125,13 @@ def _cleaned_up(target: Path, scratch: Path) -> Iterator[None]:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise _cannot_write(target, error) from error
+        raise cannot_write(target, error) from error
     finally:
         remove(scratch)
         remove_if_empty(made)
 
 
-def _cannot_write(path: Path, error: OSError) -> UserError:
+def cannot_write(path: Path, error: OSError) -> UserError:
     return UserError(
         f"Cannot write {path}: {error.strerror or error}. Choose an --output that you may write to, with room."
     )

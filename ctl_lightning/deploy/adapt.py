@@ -1,19 +1,19 @@
 """Fitting a trained model to unlabelled texts. Its encoder stays as it is."""
 
-from copy import copy, deepcopy
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from ctl_lightning.core.configs import read_config
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.deploy import changes
-from ctl_lightning.deploy.batch import Batch, judges_snapshot
+from ctl_lightning.deploy.batch import Batch
 from ctl_lightning.estimates.adaptation import adaptation_to
 from ctl_lightning.estimates.belief import believe
 from ctl_lightning.estimates.drift import drift_of
-from ctl_lightning.training.method import Method
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model
 
 FORMAT = 1
 # From this drift on, a cue's texts may differ from the others for reasons that the model cannot know.
@@ -21,24 +21,22 @@ _TOO_DRIFTED = 0.35
 _FEW_TEXTS = 200
 
 
-def adapted(model: Method, batch: Batch, batch_size: int = 64) -> Method:
-    """A model that shares its weights with `model`. Adapting starts from the model as it was trained."""
-    snapshot, texts = judges_snapshot(model), batch.texts
-    logits = batch.logits_of(model, batch_size)
-    belief = believe(snapshot, texts, logits)
+def adapted(engine: Engine, batch: Batch) -> Model:
+    """A model that shares its weights with the engine's. Adapting starts from the model as it was trained."""
+    new = model = engine.model.as_trained()
+    outputs, texts = batch.read_by(engine), batch.texts
+    assert model.record.snapshot
+    belief = believe(model.record.snapshot, texts, outputs.logits)
     drift, posterior = drift_of(belief, texts), belief.posterior()
-    new = copy(model)
-    new.task, new.provenance = deepcopy(model.task), deepcopy(model.provenance)
-    if model.loaded_from and model.loaded_from.config.is_file():  # It may point at data that has moved.
-        new.provenance["config"] = read_config(model.loaded_from.config)
-    new.forget_adaptation()
-    before = new.probabilities_from(logits, texts).argmax(1)
-    if is_adapted := drift.size < _TOO_DRIFTED:
+    is_adapted = drift.size < _TOO_DRIFTED
+    if is_adapted:
         takes_groups = belief.profile.cues.takes_groups and any(texts.groups or ())
-        new.adaptation = adaptation_to(belief, takes_groups, new.task.scale, moves_shares=not drift.is_found)
-        new.task.scale, new.task.shifts = new.adaptation.scale, new.adaptation.shifts.tolist()
-    after, rows = new.probabilities_from(logits, texts).argmax(1), np.arange(len(texts))
-    new.provenance["adaptation"] = {
+        adaptation = adaptation_to(belief, takes_groups, asdict(model.task), moves_shares=not drift.is_found)
+        task = replace(model.task, scale=adaptation.scale, shifts=adaptation.shifts.tolist())
+        new = replace(model, task=task, adaptation=adaptation)
+    before, after = (own.probabilities(outputs).argmax(1) for own in (model, new))
+    rows = np.arange(len(texts))
+    found = {
         "format": FORMAT,
         "adapted": is_adapted,
         "rows": batch.rows,
@@ -46,8 +44,8 @@ def adapted(model: Method, batch: Batch, batch_size: int = 64) -> Method:
         "expected_gain": float((posterior[rows, after] - posterior[rows, before]).mean()),
         **changes.changes(belief, posterior, drift, model.labels),
     }
-    _warn(new)
-    return new
+    _warn(found, model)
+    return replace(new, record=replace(model.record, adaptation=found))
 
 
 def summary(record: dict[str, Any]) -> str:
@@ -60,8 +58,7 @@ def summary(record: dict[str, Any]) -> str:
     return "\n\n".join([first, *changes.tables(record)])
 
 
-def _warn(model: Method) -> None:
-    record = model.provenance["adaptation"]
+def _warn(record: dict[str, Any], model: Model) -> None:
     how = printable(changes.drift_told(record["drift"]))
     if not record["adapted"]:
         log.warning(
@@ -75,7 +72,7 @@ def _warn(model: Method) -> None:
         log.warning(
             f"With under {_FEW_TEXTS} texts, the model stays close to what it was. Give more to gain more."
         )
-    if model.known_shortcuts().plan.get("invariances"):
+    if model.record.known_shortcuts.plan.get("invariances"):
         log.info(
             "The invariances stay. A group could stand for one of them, so the model does not adapt to groups."
         )

@@ -12,14 +12,14 @@ import numpy as np
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.phrases import counted, listed, quoted
-from ctl_lightning.estimates.snapshot import Snapshot
+from ctl_lightning.deploy.inputs import Input
 from ctl_lightning.estimates.words import Texts
-from ctl_lightning.runs.inputs import Input
-from ctl_lightning.runs.snapshots import snapshot_in, trained_columns
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model, Outputs
+from ctl_lightning.runs.snapshots import with_snapshot
 from ctl_lightning.tables import names
 from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
 from ctl_lightning.tables.read import cell_text
-from ctl_lightning.training.method import Method
 
 #: More would narrow an estimate by under half a point.
 MOST_TEXTS = 20_000
@@ -69,28 +69,33 @@ class Batch:
         texts = Texts([item.text for item in kept], pairs, [item.group for item in kept])
         return cls(kept, texts, counts[True], counts[False], unit)
 
-    def logits_of(self, model: Method, batch_size: int) -> np.ndarray:
-        texts, pairs, parts = self.texts.texts, self.texts.pairs, []
-        with progress(total=len(texts), desc="Predicting", unit=" rows") as bar:
-            for rows in (slice(start, start + _CHUNK) for start in range(0, len(texts), _CHUNK)):
-                parts.append(model.raw_logits(texts[rows], pairs and pairs[rows], batch_size))
-                bar.update(len(parts[-1]))
-        return np.concatenate(parts)
+    def read_by(self, engine: Engine) -> Outputs:
+        starts = progress(range(0, len(self.texts), _CHUNK), desc="Predicting", unit=" chunks")
+        parts = [
+            engine.read(self.texts.at(range(len(self.texts))[start : start + _CHUNK])) for start in starts
+        ]
+        by_member, vectors = (
+            np.concatenate([getattr(own, name) for own in parts]) for name in ("by_member", "vectors")
+        )
+        return Outputs(
+            self.texts, by_member, vectors, sum((own.unread for own in parts[1:]), parts[0].unread)
+        )
 
 
-def judges_snapshot(model: Method) -> Snapshot:
+def as_judge(model: Model) -> Model:
+    """With the snapshot that estimates need."""
     require(
         not model.task.has_several,
         "This model gives a text several labels, and `adapt` and `monitor` take one. Train a model for each "
         "label that you want to follow, or label some texts and use `test`.",
     )
-    return snapshot_in(model)
+    return with_snapshot(model)
 
 
-def read_batch(given: Input, judge: Method, with_labels: bool) -> Batch:
-    profile, trained_on = judges_snapshot(judge).profile, trained_columns(judge)
-    assert profile is not None
-    given.choose(trained_on, judge.uses_pairs, profile.cues.takes_groups)
+def read_batch(given: Input, judge: Model, with_labels: bool) -> Batch:
+    snapshot, trained_on = judge.record.snapshot, judge.record.columns
+    assert snapshot and snapshot.profile
+    given.choose(trained_on, judge.record.uses_pairs, snapshot.profile.cues.takes_groups)
     rows, label = (
         given.rows,
         _label_column(given, trained_on.get("label"), judge.labels) if with_labels else None,

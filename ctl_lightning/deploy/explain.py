@@ -3,19 +3,19 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import logsumexp
 
 from ctl_lightning.core.examples import as_json
 from ctl_lightning.deploy.explanation import Explanation, Word
 from ctl_lightning.estimates.words import Texts
+from ctl_lightning.model.model import Model
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
-from ctl_lightning.training.method import Method
+from ctl_lightning.tables.cells import as_text
 
 #: A text of more distinct words is explained in as many stretches.
 MOST_REMOVALS = 400
@@ -33,23 +33,22 @@ class _Piece(NamedTuple):
 
 @dataclass
 class Explainer:
-    model: Method
+    model: Model
     batch_size: int = 64
 
     def __post_init__(self) -> None:
-        plan = self.model.known_shortcuts().plan
+        plan = self.model.record.known_shortcuts.plan
         self._erased, self._sets = (
             plan.get("erased", []),
             [*map(WordSet.from_record, plan.get("invariances", ()))],
         )
 
-    def __call__(self, text: str, pair: str | None = None) -> Explanation:
+    def __call__(self, text: str, pair: str | None = None, group: str | None = None) -> Explanation:
+        text, pair = as_text(text), pair and as_text(pair)
         model, sides = self.model, [text] if pair is None else [text, pair]
-        read = (
-            [*map(len, sides)]
-            if model.reads_windows
-            else model.tokenizer.read_up_to(text, pair, model.max_length)
-        )
+        read, first = [*map(len, sides)], model.members[0]
+        if not first.reads_windows:
+            read = first.tokenizer.read_up_to(text, pair, first.max_length)
         pieces = [piece for side, own in enumerate(sides) for piece in self._pieces(side, own, read[side])]
         pieces = _fewer_keys(pieces)
         # What the encoder never sees can only move an adapted model.
@@ -63,15 +62,15 @@ class Explainer:
                 [_without(own[: ends[side]], [p.cut for p in cut if p.side == side]) for cut in cuts]
                 for side, own in enumerate(sides)
             )
-            return Texts(firsts, seconds[0] if seconds else None)
+            return Texts(firsts, seconds[0] if seconds else None, [group] * len(cuts))
 
         # Without their unread ends, or a removal would let another word in.
-        shortened, whole = variants(read), variants([*map(len, sides)]) if model.adaptation else None
-        raw = torch.from_numpy(model.raw_logits(shortened.texts, shortened.pairs, self.batch_size))
-        raw = model.with_cues(raw, whole or shortened)
-        probabilities = model.task.probabilities(raw[:1]).numpy()
+        outputs = model.read(variants(read), self.batch_size)
+        if model.adaptation:  # it finds its shortcuts in the whole text
+            outputs = replace(outputs, texts=variants([*map(len, sides)]))
+        probabilities = model.probabilities(outputs)[:1]
         label = int(probabilities[0].argmax())
-        odds = self._log_odds(model.task.calibrated(raw).numpy(), label)
+        odds = self._log_odds(model.adjusted(outputs).numpy(), label)
         effects = dict(zip(keys, (odds[0] - odds[1:]).tolist(), strict=True))
         words = [
             Word(

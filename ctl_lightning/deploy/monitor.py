@@ -6,44 +6,44 @@ import numpy as np
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.phrases import listed
-from ctl_lightning.deploy.batch import Batch, judges_snapshot
+from ctl_lightning.deploy.batch import Batch
 from ctl_lightning.deploy.changes import changes
 from ctl_lightning.deploy.checkup import FORMAT, Checkup
 from ctl_lightning.estimates import accuracy
 from ctl_lightning.estimates.belief import believe
 from ctl_lightning.estimates.drift import drift_of
-from ctl_lightning.training.method import Method
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model
 
 _TO_LABEL = 50
 _EXCERPT = 300
 
 
-def check_reference(model: Method, reference: Method) -> None:
+def check_reference(model: Model, reference: Model) -> None:
     require(
         reference.labels == model.labels and reference.task.has_several == model.task.has_several,
         f"The reference has the labels {listed(reference.labels)}, and the model {listed(model.labels)}. "
         "Fit Deconfound on the model's own training data.",
     )
     require(
-        reference.uses_pairs == model.uses_pairs,
+        reference.record.uses_pairs == model.record.uses_pairs,
         "Of the model and the reference, only one reads pairs. Fit Deconfound on the model's own training data.",
     )
 
 
-def checkup(model: Method, batch: Batch, reference: Method | None = None, batch_size: int = 64) -> Checkup:
-    judge, texts = reference or model, batch.texts
-    snapshot = judges_snapshot(judge)
-    with model.counting_unread() as unread:
-        logits = batch.logits_of(model, batch_size)
-    answers = model.probabilities_from(logits, texts).argmax(1)
-    belief = believe(snapshot, texts, logits if judge is model else batch.logits_of(judge, batch_size))
+def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Checkup:
+    model, judge, texts = engine.model, (reference or engine).model, batch.texts
+    outputs, snapshot = batch.read_by(engine), judge.record.snapshot
+    answers, unread = model.probabilities(outputs).argmax(1), outputs.unread
+    assert snapshot
+    belief = believe(snapshot, texts, (batch.read_by(reference) if reference else outputs).logits)
     drift, posterior = drift_of(belief, texts), belief.posterior()
     chances, estimate = accuracy.chances_of(belief, answers), accuracy.estimated(belief, answers, drift)
 
     labels = np.array([item.label for item in batch.items])
     if (is_labelled := labels >= 0).any():
         estimate = accuracy.corrected(estimate, chances, is_labelled, labels == answers)
-        posterior[is_labelled] = np.eye(model.num_classes)[labels[is_labelled]]
+        posterior[is_labelled] = np.eye(len(model.labels))[labels[is_labelled]]
     found = changes(belief, posterior, drift, model.labels)
     for position, own in enumerate(found["labels"].values()):
         own["predicted"] = float((answers == position).mean())
@@ -70,7 +70,7 @@ def checkup(model: Method, batch: Batch, reference: Method | None = None, batch_
         },
         "judge": {
             "is_reference": reference is not None,
-            "knows_shortcuts": bool(judge.known_shortcuts().plan),
+            "knows_shortcuts": bool(judge.record.known_shortcuts.plan),
             "is_rough": snapshot.is_rough,
         },
         "row_unit": batch.unit,
@@ -79,8 +79,9 @@ def checkup(model: Method, batch: Batch, reference: Method | None = None, batch_
     return Checkup(content)
 
 
-def _validation_accuracy(model: Method) -> float | None:
+def _validation_accuracy(model: Model) -> float | None:
     """As it was trained, before any adapting."""
-    if model.snapshot is None:
+    snapshot = model.record.snapshot
+    if snapshot is None:
         return None
-    return float((model.snapshot.logits.argmax(1) == model.snapshot.targets).mean())
+    return float((snapshot.logits.argmax(1) == snapshot.targets).mean())

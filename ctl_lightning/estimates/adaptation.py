@@ -1,6 +1,6 @@
 """What an adapted model adds to its logits."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Adaptation:
     Attributes:
         takes_groups: Whether it was fitted on given groups, and so reads them where it can.
         importance: For each held-out text, how much commoner its label now is among texts with its cues.
-        former_scale: That of the task before it was adapted.
+        former_task: The task's fields before it was adapted.
     """
 
     scale: float
@@ -32,7 +32,7 @@ class Adaptation:
     weights: np.ndarray
     takes_groups: bool
     importance: np.ndarray
-    former_scale: float
+    former_task: dict[str, Any]
 
     def offsets(self, cues: Cues, texts: Texts) -> np.ndarray:
         return self.of_readings(cues.read(texts if self.takes_groups else replace(texts, groups=None)))
@@ -40,12 +40,9 @@ class Adaptation:
     def of_readings(self, readings: np.ndarray) -> np.ndarray:
         return (readings - self.centre) @ self.weights
 
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def adaptation_to(
-    belief: "Belief", takes_groups: bool, former_scale: float, moves_shares: bool
+    belief: "Belief", takes_groups: bool, former_task: dict[str, Any], moves_shares: bool
 ) -> Adaptation:
     """Taking new class shares in full would gain accuracy and drop the rare classes, so macro-F1 has an equal say."""
     trust, evidence = len(belief.logits) / (len(belief.logits) + _HALF_TRUST), belief.evidence
@@ -59,7 +56,7 @@ def adaptation_to(
     gains = belief.prior(belief.then) - belief.former_prior(belief.then)
     importance = np.exp(gains[np.arange(len(gains)), belief.snapshot.targets])
     shifts = step * (shifts - shifts.mean())
-    return Adaptation(evidence.scale, shifts, belief.centre, weights, takes_groups, importance, former_scale)
+    return Adaptation(evidence.scale, shifts, belief.centre, weights, takes_groups, importance, former_task)
 
 
 def _worth(answers: np.ndarray, posterior: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """What a checkpoint keeps of its data, so that new texts can be set against it. It holds no text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -67,9 +67,6 @@ class Snapshot:
     readings: np.ndarray | None = None
     guessed: np.ndarray | None = None
     signals: np.ndarray | None = None
-
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Snapshot":

@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ctl_lightning.core.examples import Example
 from ctl_lightning.estimates.cue_learning import learn_cues
@@ -18,7 +19,7 @@ _WATCHED_WORDS = 2000
 
 
 def profile_of(
-    train: Sequence[Example], labels: list[str], known: Known, class_weights: np.ndarray | float
+    train: Sequence[Example], labels: list[str], known: Known, class_weights: ArrayLike | None
 ) -> Profile:
     train = (
         random.Random(0).sample(train, _MOST_TRAINING_TEXTS) if len(train) > _MOST_TRAINING_TEXTS else train
@@ -36,7 +37,9 @@ def profile_of(
     leverage = np.linalg.inv(design.T @ design + 0.1 * np.eye(design.shape[1]))
     rates = leverage @ (held.T @ design).T
     word_rates = ((held.T @ has).T + 20 * held.mean(axis=0)) / (has.sum(0)[:, None] + 20)
-    prior = np.log((has.sum(0) * class_weights).clip(min=1e-3))
+    prior = np.log(has.sum(0).clip(min=1e-3))
+    if class_weights is not None:
+        prior += np.log(np.asarray(class_weights))
     rates, word_rates = rates.astype(np.float32), word_rates.astype(np.float32)
     return Profile(
         cues, words, has.sum(0), readings.T @ has, rates, leverage, word_rates, prior - prior.mean()

@@ -1,7 +1,7 @@
 """Texts as sets of common words, which is all that a run keeps of its training texts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ctl_lightning.shortcuts.patterns import tokenize
+from ctl_lightning.tables.cells import as_text
 
 #: Words are counted in so many characters of a text.
 OPENING = 2000
@@ -20,17 +21,28 @@ LEAST_TEXTS = 3
 
 @dataclass
 class Texts:
-    """Texts, with the second of each pair on a line of its own, and their groups where those are known."""
+    """Texts as every model reads them, with any second texts, and their groups where those are known."""
 
     texts: Sequence[str]
     pairs: Sequence[str] | None = None
     groups: Sequence[str | None] | None = None
+
+    def __post_init__(self) -> None:
+        self.texts = list(map(as_text, self.texts))
+        if self.pairs is not None:
+            self.pairs = list(map(as_text, self.pairs))
+
+    def at(self, rows: Iterable[int]) -> "Texts":
+        rows = list(rows)
+        pairs, groups = (own and [own[row] for row in rows] for own in (self.pairs, self.groups))
+        return Texts([self.texts[row] for row in rows], pairs, groups)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     @cached_property
     def whole(self) -> Sequence[str]:
+        """With the second of each pair on a line of its own."""
         return self.texts if self.pairs is None else [*map("{}\n{}".format, self.texts, self.pairs)]
 
     @cached_property

@@ -6,7 +6,7 @@ from pathlib import Path
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import atomic_folder, check_output_folder, remove, write_json
-from ctl_lightning.core.run_folder import find_checkpoint
+from ctl_lightning.store.run_folder import find_checkpoint
 
 ONNX_MODEL = "model.onnx"
 INT8_MODEL = "model.int8.onnx"
@@ -25,29 +25,31 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
     )
 
     from ctl_lightning.export.card import write_card
+    from ctl_lightning.export.int8 import write_int8
     from ctl_lightning.export.offsets import offsets_of
-    from ctl_lightning.export.onnx_model import write_int8, write_onnx
+    from ctl_lightning.export.onnx_model import write_onnx
     from ctl_lightning.export.weights import write_tokenizer, write_weights
     from ctl_lightning.runs.load import open_checkpoint
     from ctl_lightning.training.method import Method
 
-    model = Method.from_checkpoint(open_checkpoint(ckpt_path))
-    if "phi_source" in model.hparams and not model.batch_independent:
+    method = Method.from_checkpoint(open_checkpoint(ckpt_path))  # tracing needs transformers' own encoder
+    if "phi_source" in method.hparams and not method.batch_independent:
         log.warning("The export draws Phi from the bank, so that an answer does not depend on its batch.")
-        model.hparams["phi_source"] = "bank"
+        method.hparams["phi_source"] = "bank"
+    model, summary = method.as_model(), (type(method).__doc__ or "").strip().partition("\n")[0]
     with atomic_folder(output) as scratch:
-        write_tokenizer(model, scratch)
+        write_tokenizer(model.members[0], scratch)
         has_pipeline = write_weights(model, scratch)
         log.info("Tracing the ONNX graph.")
         write_onnx(model, scratch / ONNX_MODEL)
         if quantize:
-            write_int8(scratch / ONNX_MODEL, scratch / INT8_MODEL)
+            write_int8(model, scratch / INT8_MODEL)
         if offsets := offsets_of(model):
             write_json(scratch / SHORTCUTS, offsets)
             log.warning(
                 "The graph cannot see the shortcuts that this model adapted to. README.md has the lines that add them."
             )
-        write_card(model, checkpoint_file, scratch, has_pipeline, quantize, offsets)
+        write_card(model, summary, checkpoint_file, scratch, has_pipeline, quantize, offsets)
         stale = [name for name in _OPTIONAL_FILES if not (scratch / name).exists()]
     for name in stale:
         remove(output / name)

@@ -6,18 +6,18 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ctl_lightning.core import registry
 from ctl_lightning.core.console import log, printable
-from ctl_lightning.core.results import FORMAT, agreement_of, percent, read_results, split_title
-from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.core.results import agreement_of, percent, read_results, split_title
 from ctl_lightning.core.versions import installed_versions
 from ctl_lightning.export.weights import window_stride
+from ctl_lightning.model.model import Model
 from ctl_lightning.shortcuts import price
-from ctl_lightning.training.method import Method
+from ctl_lightning.store.run_folder import RunFolder
 
 
 def write_card(
-    model: Method,
+    model: Model,
+    summary: str,
     checkpoint: Path,
     folder: Path,
     has_pipeline: bool,
@@ -27,8 +27,8 @@ def write_card(
     results = _results_of(model, checkpoint)
     if not results:
         log.warning("This checkpoint has no test results, so the model card has no scores. Run `test` first.")
-    backbone = model.hparams["backbone"]
-    is_hub_id = bool(re.fullmatch(r"[\w-][\w.-]*(/[\w.-]+)?", backbone))
+    backbone = model.record.arguments["backbone"]
+    is_hub_id = backbone in model.record.revisions
     environment = Environment(
         loader=PackageLoader(__package__, ""),
         undefined=StrictUndefined,
@@ -45,8 +45,9 @@ def write_card(
     }
     card = environment.get_template("card.md.jinja").render(
         model=model,
-        method=registry.METHODS.name_of(type(model)),
-        summary=(type(model).__doc__ or "").strip().partition("\n")[0],
+        record=model.record,
+        first=model.members[0],
+        summary=summary,
         backbone=backbone if is_hub_id else Path(backbone).name,
         is_hub_id=is_hub_id,
         results=results,
@@ -59,20 +60,22 @@ def write_card(
     (folder / "README.md").write_text(card, encoding="utf-8")
 
 
-def _results_of(model: Method, checkpoint: Path) -> list[dict[str, Any]]:
+def _results_of(model: Model, checkpoint: Path) -> list[dict[str, Any]]:
     """The results beside the checkpoint that were measured on these very weights and settings."""
-    identity = {"checkpoint": checkpoint.name, **model.description()}
+    own = _identity({"checkpoint": checkpoint.name, **model.description()})
     found = [read_results(path) for path in RunFolder(checkpoint.parent).all_results()]
-    return [results for results in found if _agree(results, identity)]
+    return [results for results in found if _identity(results) == own]
 
 
-def _agree(results: dict[str, Any], identity: dict[str, Any]) -> bool:
-    """Earlier results lack the keys and the arguments that came later."""
-    if results["format"] < FORMAT:
-        identity = {key: identity[key] for key in identity.keys() & results.keys()}
-    arguments = {name: identity.get("arguments", {}).get(name) for name in results.get("arguments", {})}
-    identity = identity | {"arguments": arguments}
-    return all(results.get(key) == value for key, value in identity.items())
+def _identity(results: dict[str, Any]) -> list[Any]:
+    """The weights, and the arguments that `test` can change."""
+    weights = [
+        results.get(key)
+        for key in ("checkpoint", "method", "seed", "selection", "train_fingerprint", "adaptation")
+    ]
+    return weights + [
+        results.get("arguments", {}).get(key) for key in ("max_length", "num_samples", "phi_source")
+    ]
 
 
 def _as_text(value: object) -> str:

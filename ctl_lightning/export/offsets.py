@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from ctl_lightning.estimates.words import OPENING
+from ctl_lightning.model.model import Model
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.evidence.discount import FULL_EVIDENCE_WORDS
-from ctl_lightning.training.method import Method
 
 FORMAT = 1
 
 
-def offsets_of(model: Method) -> dict[str, Any] | None:
+def offsets_of(model: Model) -> dict[str, Any] | None:
     """`None` if the graph alone gives the model's answers."""
-    adaptation, profile = model.adaptation, model.snapshot and model.snapshot.profile
+    adaptation, profile = model.adaptation, model.record.snapshot and model.record.snapshot.profile
     if not (adaptation and profile and len(adaptation.weights)):
         return None
     cues = profile.cues

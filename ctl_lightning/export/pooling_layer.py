@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ctl_lightning.training.packed import layers_of
+from ctl_lightning.encoders.packed import layers_of
 
 # The residual shrinks by the first and the mean grows by the second, and all values fit in float16.
 _SHRINK, _GROW = 2.0**8, 2.0**9

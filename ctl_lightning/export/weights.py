@@ -3,20 +3,18 @@
 from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import torch
 from safetensors.torch import save
 from tokenizers import Tokenizer as Backend
 from torch import Tensor
 
-from ctl_lightning.core import registry
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import write_json
 from ctl_lightning.export.pooling_layer import with_pooling_layer
-from ctl_lightning.methods.sft import SFT
-from ctl_lightning.training.heads import StandardisingHead
-from ctl_lightning.training.method import Method
+from ctl_lightning.model.heads import linear_kind
+from ctl_lightning.model.member import Member
+from ctl_lightning.model.model import Model
 
 FORMAT = 2
 # tanh(x * this) / this is within a millionth of x for a usual state, and both factors fit in float16.
@@ -30,26 +28,29 @@ _ARCHITECTURES = {
 }
 
 
-def input_names(model: Method) -> list[str]:
-    return ["input_ids", *(["token_type_ids"] if model.tokenizer.uses_token_types else []), "attention_mask"]
+def input_names(member: Member) -> list[str]:
+    if member.tokenizer.uses_token_types:
+        return ["input_ids", "token_type_ids", "attention_mask"]
+    return ["input_ids", "attention_mask"]
 
 
-def window_stride(model: Method) -> int | None:
+def window_stride(model: Model) -> int | None:
     """What transformers calls the overlap of two windows."""
-    return model.tokenizer.overlap(model.max_length, model.uses_pairs) if model.reads_windows else None
+    first = model.members[0]
+    return first.tokenizer.overlap(first.max_length, model.record.uses_pairs) if first.reads_windows else None
 
 
-def write_tokenizer(model: Method, folder: Path) -> None:
-    special_tokens = model.tokenizer.special_tokens
+def write_tokenizer(member: Member, folder: Path) -> None:
+    special_tokens = member.tokenizer.special_tokens
     require(
         special_tokens,
         "The tokenizer has no special token to pad with. Give the backbone's a pad_token, and fit again.",
     )
     # The attention mask hides the padding, so any special token can stand in.
     special_tokens = {"pad_token": next(iter(special_tokens.values()))} | special_tokens
-    backend = Backend.from_str(model.tokenizer.state()["definition"])
+    backend = Backend.from_str(member.tokenizer.definition)
     # transformers ignores these two, but they make `tokenizers` alone give the same ids.
-    backend.enable_truncation(model.max_length)
+    backend.enable_truncation(member.max_length)
     backend.enable_padding(
         pad_id=backend.token_to_id(special_tokens["pad_token"]), pad_token=special_tokens["pad_token"]
     )
@@ -57,16 +58,17 @@ def write_tokenizer(model: Method, folder: Path) -> None:
     settings = {
         # A model's own tokenizer class would rebuild the normalizer, and lose any change to it.
         "tokenizer_class": "PreTrainedTokenizerFast",
-        "model_max_length": model.max_length,
-        "model_input_names": input_names(model),
+        "model_max_length": member.max_length,
+        "model_input_names": input_names(member),
     }
     write_json(folder / "tokenizer_config.json", settings | special_tokens)
 
 
-def write_weights(model: Method, folder: Path) -> bool:
+def write_weights(model: Model, folder: Path) -> bool:
     """Write config.json and the safetensors file. Returns whether `transformers.pipeline` can load them."""
-    head, encoder = _transformers_head(model), model.encoder.model
-    if head is not None and model.encoder.pooling == "mean":
+    first = model.members[0]
+    head, encoder = _transformers_head(model), first.encoder.model
+    if head is not None and first.encoder.pooling == "mean":
         encoder = with_pooling_layer(encoder)
     config = deepcopy(encoder.config)
     config.id2label = dict(enumerate(model.labels))
@@ -74,16 +76,16 @@ def write_weights(model: Method, folder: Path) -> bool:
     config.problem_type = model.task.problem_type
     config.ctl_lightning = {
         "format": FORMAT,
-        "method": registry.METHODS.name_of(type(model)),
-        "pooling": model.encoder.pooling,
-        "text_prefix": model.text_prefix,
+        "method": model.record.method,
+        "pooling": first.encoder.pooling,
+        "text_prefix": first.text_prefix,
         "calibration": {"scale": model.task.scale, "shifts": model.task.shifts},
         "thresholds": model.task.thresholds or None,
         "window_stride": window_stride(model),
     }
     if head is None:
         # Not model.safetensors: transformers would load that under a random head, and give wrong answers.
-        weights, name, config.architectures = model.state_dict(), "weights.safetensors", None
+        weights, name, config.architectures = dict(model.weights), "weights.safetensors", None
     else:
         body = {key: value for key, value in encoder.state_dict().items() if not key.startswith("pooler.")}
         weights = {f"{encoder.base_model_prefix}.{key}": value for key, value in body.items()} | head
@@ -97,22 +99,21 @@ def write_weights(model: Method, folder: Path) -> bool:
     return head is not None
 
 
-def _transformers_head(model: Method) -> dict[str, Tensor] | None:
+def _transformers_head(model: Model) -> dict[str, Tensor] | None:
     """Our pooler and linear head as the two layers that each family's classifier has; `None` if it is not that."""
-    family = model.encoder.model.config.model_type
-    if type(model).forward is not SFT.forward or family not in _ARCHITECTURES:
+    first = model.members[0]
+    family, own = first.encoder.model.config.model_type, first.head
+    if type(own) is not linear_kind(first.encoder.pooling) or family not in _ARCHITECTURES:
         return None
-    own: Any = model.head
-    if type(own) is not (StandardisingHead if model.encoder.pooling == "mean" else torch.nn.Linear):
-        return None
+    assert isinstance(own, torch.nn.Linear)
     head = SimpleNamespace(weight=model.task.scale * own.weight, bias=model.task.calibrated(own.bias))
-    identity, zeros = torch.eye(model.hidden_size), torch.zeros(model.hidden_size)
+    identity, zeros = torch.eye(first.encoder.hidden_size), torch.zeros(first.encoder.hidden_size)
     if family == "distilbert":
         # Its hidden layer ends in a ReLU, which lets everything through once it is shifted above zero.
-        norm = model.encoder.model.transformer.layer[-1].output_layer_norm
-        shift = norm.weight.abs() * model.hidden_size**0.5 + norm.bias.abs()
-        if model.encoder.pooling == "mean":
-            shift = zeros + model.hidden_size**0.5
+        norm = first.encoder.model.transformer.layer[-1].output_layer_norm
+        shift = norm.weight.abs() * first.encoder.hidden_size**0.5 + norm.bias.abs()
+        if first.encoder.pooling == "mean":
+            shift = zeros + first.encoder.hidden_size**0.5
         bias = (head.bias.double() - head.weight.double() @ shift.double()).float()
         return _layers("pre_classifier", identity, shift, "classifier", head.weight, bias)
     names = (
@@ -120,8 +121,8 @@ def _transformers_head(model: Method) -> dict[str, Tensor] | None:
         if family == "bert"
         else ("classifier.dense", "classifier.out_proj")
     )
-    if model.encoder.pooling == "pooler":
-        pooler = model.encoder.model.pooler.dense
+    if first.encoder.pooling == "pooler":
+        pooler = first.encoder.model.pooler.dense
         return _layers(names[0], pooler.weight, pooler.bias, names[1], head.weight, head.bias)
     scale = _TANH_IS_LINEAR
     while head.weight.abs().max() / scale > _LARGEST_HALF:

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.configs import (
+from ctl_lightning.core.errors import did_you_mean, require
+from ctl_lightning.store.configs import (
     dump_config,
     find_config,
     parse_config,
     read_config,
-    without_needless_defaults,
 )
-from ctl_lightning.core.errors import did_you_mean, require
 
 REGISTRIES = {"model": registry.METHODS, "data": registry.DATAMODULES}
 _HELP = ("-h", "--help", "--print_config", "--model.help", "--data.help")
@@ -59,39 +58,23 @@ class Arguments:
         names = [section["class_path"] for section in self._sections(role) if "class_path" in section]
         return str(names[-1]) if names else None
 
-    def options_given(self, role: str) -> list[str]:
-        """The arguments of `model` or `data` that a config or an option sets."""
-        given = [key for section in self._sections(role) for key in section.get("init_args", {})]
-        for item in self._items:
-            if isinstance(item, str) and item.startswith(f"--{role}."):
-                path = item.partition("=")[0].removeprefix(f"--{role}.").removeprefix("init_args.")
-                given.append(path.partition(".")[0].rstrip("+"))
-        return given
-
-    def options(self) -> list[str]:
-        """The names of those that pass through."""
-        return [
-            item.partition("=")[0] for item in self._items if isinstance(item, str) and item.startswith("--")
-        ]
-
-    def settings(self) -> list[str]:
-        """The keys that configs give the trainer."""
-        sections = (layer.get("trainer") for layer in self._layers)
-        return [f"trainer.{key}" for section in sections if isinstance(section, dict) for key in section]
-
-    def values_given(self, role: str) -> dict[str, Any] | None:
-        """The arguments of `model` or `data`, with those of options still as words. None if its class is switched."""
-        if len({str(own["class_path"]) for own in self._sections(role) if "class_path" in own}) > 1:
-            return None
+    def values_given(self, role: str) -> dict[str, Any]:
+        """What configs and options set under `model`, `data` or `trainer`. The values of options are still words."""
         values: dict[str, Any] = {}
         for item, following in pairwise([*self._items, ""]):
             if isinstance(item, dict):
-                values |= item.get(role, {}).get("init_args", {})
+                section = item.get(role) or {}
+                values |= section.get("init_args", {}) if role in REGISTRIES else section
             elif item.startswith(f"--{role}."):
                 option, has_value, value = item.partition("=")
-                key = option.removeprefix(f"--{role}.").removeprefix("init_args.")
-                values[key] = value if has_value else following
-        return values
+                path = option.removeprefix(f"--{role}.").removeprefix("init_args.")
+                key, has_parts, _ = path.rstrip("+").partition(".")
+                values[key] = {} if has_parts else value if has_value else following
+        return {key: value for key, value in values.items() if key not in ("help", *_SPEC_KEYS)}
+
+    def is_switched(self, role: str) -> bool:
+        """Whether more than one class is named for `model` or `data`."""
+        return len({str(own["class_path"]) for own in self._sections(role) if "class_path" in own}) > 1
 
     def check_names(self, *required: str) -> None:
         """Catch a missing or mistyped class before torch is imported."""
@@ -110,9 +93,7 @@ class Arguments:
         readers: dict[str, Callable[[str], Any]] = {}
         for role in REGISTRIES:
             if found := self._settle(role):
-                check_options(
-                    found, (key for key in self.options_given(role) if key not in ("help", *_SPEC_KEYS))
-                )
+                check_options(found, self.values_given(role))
                 words.append(f"--{role}={registry.class_path(found)}")
                 for name, read in getattr(found, "list_readers", {}).items():
                     readers |= dict.fromkeys((f"--{role}.{name}", f"--{role}.init_args.{name}"), read)
@@ -147,8 +128,7 @@ class Arguments:
                     for key, value in section.get("init_args", {}).items()
                     if key in accepted and (key not in former or value != former[key])
                 }
-            section["init_args"] = without_needless_defaults(section.get("init_args", {}), accepted)
-            if not section["init_args"]:
+            if not section.get("init_args"):
                 section.pop("init_args", None)
         return final
 
@@ -200,6 +180,9 @@ def _with_lists_read(
 
 
 def _normalised(config: Layer, folder: Path) -> Layer:
+    require(
+        isinstance(config.get("trainer") or {}, dict), "`trainer` must be a mapping, such as {max_epochs: 3}."
+    )
     layer = {key: value for key, value in config.items() if key not in REGISTRIES}
     return layer | {role: _section(role, config[role], folder) for role in REGISTRIES if config.get(role)}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from ctl_lightning.training.checkpoint import read_checkpoint, write_checkpoint
+from ctl_lightning.store.checkpoints import read_checkpoint, write_checkpoint
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):

@@ -23,14 +23,14 @@ def evaluate(
     """What results.json holds, for data that is loaded. Under DDP only the first process gets it."""
     with running():
         trainer = make_trainer(options, [ConfigToLoggers(config or {})])
-        data.check_labels(model.labels)
+        data.check_labels(model.task.labels)
         is_validation = validation_only or data.scored_splits() == ["val"]
-        if is_validation and has_only_cross_validation(model, data):
+        if is_validation and has_only_cross_validation(model.record, data):
             log.warning(
                 "The model was trained on every text, so these are the cross-validated scores of the probe that "
                 "it started from. Give `test` --data.test for the model's own."
             )
-            model.scores, model.log_probabilities = {"val": model.provenance["cross_validation"]}, {}
+            model.scores, model.log_probabilities = {"val": model.record.cross_validation or {}}, {}
         elif is_validation and not data.split("val"):
             raise UserError(
                 "No texts were held out, so there is nothing to score. Give `test` --data.test a file."
@@ -47,7 +47,7 @@ def evaluate(
     if not trainer.is_global_zero:
         return None
     return {
-        **model.description(),
+        **model.as_model().description(),
         "datamodule": registry.DATAMODULES.name_of(type(data)),
         "data_fingerprint": data.fingerprint(*model.scores),
         "versions": installed_versions(),

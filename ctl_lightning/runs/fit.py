@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from functools import partial
 from typing import Any, NamedTuple
 
 from lightning import Callback, Trainer
@@ -14,22 +13,16 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import label_counts
 from ctl_lightning.core.phrases import listed, quoted
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.methods.probe_start import FEW_A_CLASS
 from ctl_lightning.runs.checkpoint_io import AtomicCheckpointIO
-from ctl_lightning.runs.selection import OtherSelection, Selection
+from ctl_lightning.runs.selection import Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
 from ctl_lightning.runs.writer import RunWriter
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
-from ctl_lightning.training.checkpoint import KEY, read_checkpoint
+from ctl_lightning.store.checkpoints import KEY, read_checkpoint
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
-
-
-def fit_in_memory(model: Method, data: DataModule, seed: int, options: Mapping[str, Any]) -> Method:
-    """Train without writing a file, and return the model with its selected weights."""
-    (selected,) = fit_for_rules(model, data, seed, options).values()
-    return Method.from_checkpoint(selected.checkpoint)
 
 
 class Selected(NamedTuple):
@@ -38,34 +31,26 @@ class Selected(NamedTuple):
     checkpoint: dict[str, Any]
     validation: dict[str, Any] | None
 
+    def method(self) -> Method:
+        return Method.from_checkpoint(self.checkpoint)
 
-def fit_for_rules(
+
+def fit_in_memory(
     model: Method,
     data: DataModule,
     seed: int,
     options: Mapping[str, Any],
-    other_rules: Sequence[str] = (),
     callbacks: Sequence[Callback] = (),
     loggers: Sequence[Logger] = (),
-) -> dict[str, Selected]:
-    """Train in memory, and return what the model's selection rule and each of `other_rules` picks.
-
-    Another rule is left out if this fit cannot serve it.
-    """
-    kept: dict[str, dict[str, Any]] = {}
-
-    def keep(rule: str, checkpoint: dict[str, Any]) -> None:
-        kept[rule] = deepcopy(checkpoint)
-        kept[rule]["hyper_parameters"]["selection"] = rule
-
+) -> Selected:
+    """Train without writing a file."""
+    kept: dict[str, Any] = {}
     with running():
-        own = Selection(model, data.default_patience, partial(keep, model.hparams["selection"]))
-        others = [OtherSelection(model, rule, partial(keep, rule)) for rule in other_rules]
-        trainer = check_limits(make_trainer(options, [*callbacks, own, *others], loggers))
+        selection = Selection(model, data.default_patience, lambda best: kept.update(deepcopy(best)))
+        trainer = check_limits(make_trainer(options, [*callbacks, selection], loggers))
         _attach(model, data, seed)
         trainer.fit(model, datamodule=data)
-    served = [own, *(other for other in others if other.is_served)]
-    return {selection.rule: Selected(kept[selection.rule], selection.scores) for selection in served}
+    return Selected(kept, selection.scores)
 
 
 def fit_run(
@@ -83,7 +68,7 @@ def fit_run(
         last = _open_last(run) if resume else None
         if last:
             model = Method.from_checkpoint(last)  # so that a resume needs no backbone
-        model.provenance["config"] = config
+        model.note(config=config)
         writer = RunWriter(run, config, fresh=not resume)
         selection = Selection(model, data.default_patience, rank_zero_only(writer.keep_best))
         trainer = check_limits(
@@ -122,7 +107,7 @@ def _attach(model: Method, data: DataModule, seed: int) -> None:
     if (
         is_few
         and model.hparams["pooling"] == "auto"
-        and not (model.is_sentence_encoder or data.follows_paper)
+        and not (model.members[0].is_sentence_encoder or data.follows_paper)
     ):
         log.info(
             f"With so few texts a class, a sentence encoder such as {DEFAULT_BACKBONE} usually does far better."
@@ -157,7 +142,7 @@ def _open_last(run: RunFolder) -> dict[str, Any]:
 
 def _resume_from(checkpoint: dict[str, Any], run: RunFolder, model: Method, trainer: Trainer) -> None:
     require(
-        model.provenance["train_fingerprint"] == checkpoint[KEY]["provenance"]["train_fingerprint"],
+        model.record.train_fingerprint == checkpoint[KEY]["record"]["train_fingerprint"],
         f"The data has changed since {run.path} was started, so it cannot be resumed. "
         f"Restore the data, or train on from its weights with --model.backbone {run.path} and another --output.",
     )

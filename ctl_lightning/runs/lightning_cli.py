@@ -6,12 +6,12 @@ from typing import Any
 import yaml
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from ctl_lightning.core.configs import LARGEST_SEED
 from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.runs.arguments import REGISTRIES, VALUED, Arguments
 from ctl_lightning.runs.parse_errors import parsing
 from ctl_lightning.runs.stored_config import portable
 from ctl_lightning.runs.trainer import DEFAULTS, running
+from ctl_lightning.store.configs import LARGEST_SEED
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 

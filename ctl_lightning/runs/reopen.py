@@ -6,17 +6,16 @@ from typing import Any
 from lightning.pytorch.utilities.seed import isolate_rng
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.configs import read_config, upgraded
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
-from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.model.record import Record
 from ctl_lightning.runs.arguments import Arguments
 from ctl_lightning.runs.evaluate import evaluate
 from ctl_lightning.runs.held_out import has_only_cross_validation, keep_unseen
 from ctl_lightning.runs.lightning_cli import Command
 from ctl_lightning.runs.load import open_checkpoint
-from ctl_lightning.training.checkpoint import plain
+from ctl_lightning.store.checkpoints import plain
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.method import Method
 
@@ -25,7 +24,9 @@ def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
     if ckpt_path := arguments.value("ckpt_path"):
         checkpoint = open_checkpoint(ckpt_path)
         model = Method.from_checkpoint(checkpoint)
-        arguments.put_first(_settings_of(model, RunFolder(ckpt_path), arguments.options_given("data")))
+        arguments.put_first(
+            _settings_of(model.record, list(arguments.values_given("data"))) | _method_of(model)
+        )
         arguments.check_names("data")
     command = Command(verb, arguments)  # with no checkpoint this prints the help, and exits
     require(
@@ -37,23 +38,13 @@ def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
         model = Method.from_checkpoint(checkpoint, **changed)
     data = command.datamodule
     data.load(command.seed)
-    keep_unseen(model, data, ["val"] if verb == "validate" else data.scored_splits())
+    keep_unseen(model.record, data, ["val"] if verb == "validate" else data.scored_splits())
     return evaluate(model, data, command.trainer_options, command.stored, verb == "validate")
 
 
-def stored_config(model: Method, run: RunFolder | None) -> dict[str, Any]:
-    """The file goes first, since the user may have pointed it at data that moved."""
-    return (
-        read_config(run.config)
-        if run and run.config.is_file()
-        else upgraded(model.provenance.get("config", {}))
-    )
-
-
-def stored_data(model: Method, test: str | None = None, without_tests: bool = False) -> DataModule:
+def stored_data(record: Record, test: str | None = None, without_tests: bool = False) -> DataModule:
     """A loaded model's data, loaded. `test` is a file in place of its test splits."""
-    settings = _settings_of(model, model.loaded_from, ["test"] if test else [])
-    del settings["model"]
+    settings = _settings_of(record, ["test"] if test else [])
     stored = settings.get("data", {}).get("init_args", {})
     if without_tests and stored.get("test"):
         settings["data"] = settings["data"] | {"init_args": stored | {"test": None}}
@@ -68,13 +59,12 @@ def stored_data(model: Method, test: str | None = None, without_tests: bool = Fa
     return command.datamodule
 
 
-def held_out_splits(model: Method, test: str | None) -> dict[str, list[Example]]:
+def held_out_splits(record: Record, test: str | None) -> dict[str, list[Example]]:
     """The splits that `test` scores, less the training split."""
-    data = stored_data(model, test)
-    data.check_labels(model.labels)
+    data = stored_data(record, test)
     names = [name for name in data.scored_splits() if name != "train"]
     if names == ["val"]:
-        is_held_out = data.split("val") and not has_only_cross_validation(model, data)
+        is_held_out = data.split("val") and not has_only_cross_validation(record, data)
         require(
             is_held_out,
             "The run held no texts out, so there is nothing to compare on. Give --data.test a file.",
@@ -82,20 +72,23 @@ def held_out_splits(model: Method, test: str | None) -> dict[str, list[Example]]
         log.warning(
             "The run has no test data, so it is scored on the validation split, which chose its checkpoint."
         )
-    keep_unseen(model, data, names)
+    keep_unseen(record, data, names)
     return {name: data.split(name) for name in names}
 
 
-def _settings_of(model: Method, run: RunFolder | None, data_options: list[str]) -> dict[str, Any]:
-    """The run's seed, data and method. Its trainer options stay behind: scoring may be on other hardware."""
-    config = stored_config(model, run)
-    settings = {key: config[key] for key in ("seed_everything", "data") if key in config}
+def _settings_of(record: Record, data_options: list[str]) -> dict[str, Any]:
+    """The run's seed and data. Its trainer options stay behind: scoring may be on other hardware."""
+    settings = {key: record.config[key] for key in ("seed_everything", "data") if key in record.config}
     if "test" in data_options and "data" in settings:
         arguments = _for_other_test_files(settings["data"].get("init_args", {}), data_options)
         settings["data"] = settings["data"] | {"init_args": arguments}
+    return settings
+
+
+def _method_of(model: Method) -> dict[str, Any]:
     accepted = registry.defaults_of(type(model))
     init_args = {name: value for name, value in plain(dict(model.hparams)).items() if name in accepted}
-    return settings | {"model": {"class_path": registry.class_path(type(model)), "init_args": init_args}}
+    return {"model": {"class_path": registry.class_path(type(model)), "init_args": init_args}}
 
 
 def _for_other_test_files(stored: dict[str, Any], data_options: list[str]) -> dict[str, Any]:

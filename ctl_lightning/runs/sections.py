@@ -11,8 +11,6 @@ import yaml
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser
 
-from ctl_lightning.core.configs import without_needless_defaults
-from ctl_lightning.core.registry import defaults_of
 from ctl_lightning.runs.arguments import REGISTRIES, check_options
 from ctl_lightning.runs.lightning_cli import instantiate
 from ctl_lightning.runs.parse_errors import parsing
@@ -23,7 +21,6 @@ from ctl_lightning.runs.trainer import DEFAULTS, running
 def complete_class(role: str, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """`model` or `data` as a run stores it: checked, with every default, and with absolute paths."""
     found = REGISTRIES[role].find(name)
-    arguments = without_needless_defaults(arguments, defaults_of(found))
     check_options(found, arguments)
     section = {"class_path": name, "init_args": _completed(role, found, arguments)}
     return dict(portable({role: section})[role])

@@ -8,8 +8,8 @@ from typing import Any
 from lightning import Callback, Trainer
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.training.checkpoint import KEY
+from ctl_lightning.core.errors import require
+from ctl_lightning.store.checkpoints import KEY
 from ctl_lightning.training.method import Method
 
 # A last validation that is better by a smaller share than this has as good as settled.
@@ -35,8 +35,6 @@ class Selection(Callback):
         scores: The validation scores that chose the checkpoint, if any did in this process.
     """
 
-    is_reported = True
-
     def __init__(
         self, model: Method, default_patience: int | None, keep: Callable[[dict[str, Any]], None]
     ) -> None:
@@ -55,7 +53,7 @@ class Selection(Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best, self.misses = state_dict["best"], state_dict["misses"]
-        self._best_epoch = state_dict.get("best_epoch", self.best and self.best["value"])
+        self._best_epoch = state_dict["best_epoch"]
 
     def on_fit_start(self, trainer: Trainer, pl_module: Any) -> None:
         self._stop_if_out_of_patience(trainer)
@@ -94,17 +92,14 @@ class Selection(Callback):
             if self.rule != "last" and len(self.model.val_set):
                 log.warning(f"No validation could be selected by {self.rule}, so the last weights are kept.")
             self._select(trainer, "last", None, trainer.current_epoch if trainer.global_step else 0)
-        elif self._is_improving and self.is_reported:
+        elif self._is_improving:
             log.info(
                 f"Training ended while {self.rule} was still improving. A higher max_epochs may do better."
             )
 
     def _report(self, when: str, scores: dict[str, Any], is_best: bool = False) -> None:
-        if self.is_reported:
-            log.info(
-                f"{when}: validation loss {scores['loss']:.4f}, "
-                f"macro-F1 {100 * scores['f1']:.1f}{' (best so far)' if is_best else ''}"
-            )
+        mark = " (best so far)" if is_best else ""
+        log.info(f"{when}: validation loss {scores['loss']:.4f}, macro-F1 {100 * scores['f1']:.1f}{mark}")
 
     def _consider(self, trainer: Trainer, scores: dict[str, Any]) -> bool:
         """Keep the weights if they are the best so far, and say whether they were."""
@@ -143,46 +138,12 @@ class Selection(Callback):
             "epoch": epoch,
             "step": trainer.global_step if epoch else 0,
         }
-        self.model.provenance["selection"] = self.best
+        self.model.note(selection=self.best)
         checkpoint = checkpoint or self.model.checkpoint()
-        checkpoint[KEY]["provenance"]["selection"] = self.best
+        checkpoint[KEY]["record"]["selection"] = self.best
         self.keep(checkpoint)
 
     def _stop_if_out_of_patience(self, trainer: Trainer) -> None:
         if self.patience is not None and self.misses >= self.patience:
             log.info(f"Stopping early: {self.rule} has not improved in {self.misses} validations.")
             trainer.should_stop = True
-
-
-class OtherSelection(Selection):
-    """Picks by a rule that is not the method's own, and leaves the fit as it would be without it.
-
-    Attributes:
-        is_served: False once the rule has met something that would end a fit of its own with an error.
-    """
-
-    is_reported = False
-
-    def __init__(self, model: Method, rule: str, keep: Callable[[dict[str, Any]], None]) -> None:
-        super().__init__(model, None, keep)
-        self.rule, self.patience, self.is_served = rule, None, True
-
-    @property
-    def state_key(self) -> str:
-        return f"{super().state_key} {self.rule}"
-
-    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if trainer.sanity_checking or not self.is_served:
-            return
-        scores = self.model.scores["val"]
-        if not math.isfinite(scores["loss"]):
-            self.is_served = self.best is not None
-            return
-        try:
-            self._consider(trainer, scores)
-        except UserError:
-            self.is_served = False
-
-    def on_fit_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if self.is_served:
-            super().on_fit_end(trainer, pl_module)

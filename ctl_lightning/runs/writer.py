@@ -10,9 +10,10 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.metrics_log import MetricsLog
-from ctl_lightning.training.checkpoint import write_checkpoint
+from ctl_lightning.store.checkpoints import write_checkpoint
+from ctl_lightning.store.run_folder import RunFolder
+from ctl_lightning.store.saving import run_files
 
 
 class RunWriter(Checkpoint):
@@ -71,7 +72,7 @@ class RunWriter(Checkpoint):
     def _begin(self) -> None:
         self.run.begin(self.config, self.fresh)
         if self.fresh:
-            self.run.write_methods_files(self._method.run_files())
+            self.run.write_methods_files(run_files(self._method.record))
 
     @contextmanager
     def _storing(self, target: Path) -> Iterator[Path]:

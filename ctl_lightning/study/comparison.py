@@ -12,7 +12,7 @@ from ctl_lightning.core.examples import Example, label_counts, names_of
 from ctl_lightning.core.phrases import listed
 from ctl_lightning.core.results import percent, split_title
 from ctl_lightning.estimates.snapshot import texts_of
-from ctl_lightning.training.method import Method
+from ctl_lightning.model.model import Model
 
 FORMAT = 1
 _DRAWS = 2000
@@ -22,9 +22,9 @@ _TITLES = {"f1": "macro-F1", "accuracy": "accuracy"}
 Answers = dict[tuple[str, str | None, str, int], str]
 
 
-def answers_of(model: Method, examples: Sequence[Example]) -> Answers:
+def answers_of(model: Model, examples: Sequence[Example]) -> Answers:
     texts, turns = texts_of(examples), dict[tuple[str, str | None, str], int]()
-    answers = model.task.answers(model.predict_proba(texts.texts, texts.pairs, groups=texts.groups))
+    answers = model.task.answers(model.probabilities(model.read(texts)))
     found = {}
     for example, answer in zip(examples, answers, strict=True):
         key = example.text, example.pair, example.label

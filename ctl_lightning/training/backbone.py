@@ -1,145 +1,141 @@
-"""A method's encoder and tokenizer, from the Hub, a folder or a run."""
+"""A method's encoder and tokenizer, and the `Model` that they make with its head."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from lightning import LightningModule
-from torch import Tensor
+from torch import nn
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example, has_several_labels, label_counts, sorted_labels
-from ctl_lightning.core.run_folder import RunFolder, find_checkpoint
-from ctl_lightning.training import conventions, shipped
-from ctl_lightning.training.answering import Answering
+from ctl_lightning.encoders import windows
+from ctl_lightning.encoders.encoder import Encoder, evaluating
+from ctl_lightning.encoders.tokenizer import Tokenizer
+from ctl_lightning.encoders.tokens import Inputs
+from ctl_lightning.estimates.adaptation import Adaptation
+from ctl_lightning.estimates.snapshot import texts_of
+from ctl_lightning.model.heads import Wrapped
+from ctl_lightning.model.member import Member
+from ctl_lightning.model.model import Model, check_pairs
+from ctl_lightning.model.record import Record
+from ctl_lightning.model.tasks import OneLabel, SeveralLabels, Task
+from ctl_lightning.store.backbones import open_backbone
+from ctl_lightning.store.checkpoints import plain
 from ctl_lightning.training.batch import Split
-from ctl_lightning.training.checkpoint import KEY, read_checkpoint
-from ctl_lightning.training.encoder import Encoder
-from ctl_lightning.training.pretrained import blank_encoder, load_encoder, load_tokenizer, loading
-from ctl_lightning.training.tasks import OneLabel, SeveralLabels
-from ctl_lightning.training.tokenizer import Tokenizer
+from ctl_lightning.training.datamodule import DataModule
 
 _COVERED_SHARE = 0.95
 _USUAL_LENGTH = 128
 
 
-class BackboneMixin(Answering, LightningModule):
-    """Loads a backbone for training, and stores all that `Answering` needs."""
+class BackboneMixin(LightningModule):
+    """Holds the parts of a `Model` while they are trained.
 
-    loaded_from: RunFolder | None = None
+    Attributes:
+        encoder: The pretrained encoder.
+        members: How each encoder reads a text. The first is that of `encoder`.
+        task: Whether a text has one label or several, with the calibration.
+        record: How the model came about. `note` adds to it.
+    """
+
+    encoder: Encoder
+    members: list[Member]
+    task: Task
+    record: Record = Record()
+    adaptation: Adaptation | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """The class names, in the order of the logits."""
+        return self.record.labels
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def hidden_size(self) -> int:
+        return self.encoder.hidden_size
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.members[0].tokenizer
+
+    @property
+    def batch_independent(self) -> bool:
+        """Whether a text's prediction is the same in any batch."""
+        return True
+
+    @property
+    def is_in_fit(self) -> bool:
+        return self._trainer is not None and self.trainer.state.fn == "fit" and not self.trainer.state.stopped
+
+    def plain_head(self) -> nn.Module | None:
+        """The module that `forward` applies to the encoder's vector, if it does no more than that."""
+        return None
+
+    def first_member(self) -> Member:
+        """The encoder that is trained, with its head or else with `forward`."""
+        head = self.plain_head()
+        return replace(self.members[0], encoder=self.encoder, head=Wrapped(self) if head is None else head)
+
+    def as_model(self) -> Model:
+        """It shares this module's weights, so it is for use in eval mode, and until they are next trained."""
+        record = replace(self.record, arguments=plain(dict(self.hparams)))
+        members = (self.first_member(), *self.members[1:])
+        return Model(members, self.task, record, self.state_dict(keep_vars=True), self.adaptation)
+
+    def predict_proba(self, texts: Sequence[str], *others: Any, **named: Any) -> np.ndarray:
+        """As the `Model`'s."""
+        with evaluating(self):
+            return self.as_model().predict_proba(texts, *others, **named)
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        """`forward` sees windows as texts, and their logits are joined here."""
+        if not (inputs and isinstance(inputs[0], Inputs) and inputs[0].later):
+            return super().__call__(*inputs, **named)
+        by_window = windows.over_windows(super().__call__, inputs[0])
+        return windows.mean_by_text(*by_window, len(inputs[0]["input_ids"]))
+
+    def note(self, **facts: Any) -> None:
+        self.record = replace(self.record, **facts)
 
     def tokenize(self, examples: Sequence[Example], group_names: Sequence[str] = ()) -> Split:
         """Examples as a `Split` to cut batches from."""
+        texts = texts_of(examples)
         if examples:
-            self.check_pairs(any(example.pair is not None for example in examples))
-        tokens = self.tokens_of(*self._texts_and_pairs(examples))
-        return Split(examples, tokens, self.task.targets(examples), group_names)
+            check_pairs(self.record, texts.pairs is not None)
+        return Split(examples, self.members[0].tokens_of(texts), self.task.targets(examples), group_names)
 
-    def load_backbone(self, train: Sequence[Example], default_max_length: int | None) -> dict[str, Tensor]:
-        """Returns the hashes of the texts that the backbone has seen, if it is a run."""
-        backbone, seen = self.hparams["backbone"], {}
-        run = RunFolder(backbone)
-        if backbone and (run.is_started or run.best.is_file() or Path(backbone).suffix == ".ckpt"):
-            seen = self._load_run(backbone)
-        else:
-            self._load_pretrained(backbone)
-        self.labels = sorted_labels(label_counts(train))
-        self.task = (SeveralLabels if has_several_labels(train) else OneLabel)(self.labels)
-        self.uses_pairs = any(example.pair is not None for example in train)
-        self.set_max_length(self.hparams["max_length"] or default_max_length or self._covering_length(train))
-        return seen
-
-    def _load_pretrained(self, backbone: str) -> None:
-        model, has_pooler = load_encoder(backbone)
-        tokenizer = load_tokenizer(backbone)
-        self.tokenizer = Tokenizer.from_transformers(
-            tokenizer, getattr(model.config, "type_vocab_size", 0) > 1
+    def load_backbone(self, data: DataModule) -> None:
+        """The labels and the length follow from the training split."""
+        train = data.split("train")
+        labels, uses_pairs = sorted_labels(label_counts(train)), any(e.pair is not None for e in train)
+        self.task = (SeveralLabels if has_several_labels(train) else OneLabel)(labels)
+        member, known = open_backbone(
+            *(self.hparams[name] for name in ("backbone", "pooling", "text_prefix"))
         )
-        may_follow = self.hparams["pooling"] in ("auto", "mean")
-        trained = conventions.sentence_pooling(backbone) if may_follow else None
-        self.encoder = Encoder(model, self._pooling(trained or "pooler", has_pooler))
-        self.is_sentence_encoder, self.text_prefix = self.encoder.pooling == trained, ""
-        is_implied = self.is_sentence_encoder and self.hparams["text_prefix"] is None
-        self._set_prefix(conventions.sentence_prefix(backbone) if is_implied else self.hparams["text_prefix"])
-        if self.is_sentence_encoder:
-            prefix = f", after the prefix {self.text_prefix!r}" * bool(self.text_prefix)
-            log.info(f"Reading the encoder as it was trained: with {trained} pooling{prefix}.")
-        # Families differ in more ways than can be listed, so one text is tried before any work is spent.
-        with loading(backbone, "Use an encoder such as BERT, RoBERTa or ModernBERT."), torch.no_grad():
-            require(
-                len(tokenizer) <= model.get_input_embeddings().num_embeddings,
-                f"The backbone {backbone!r} has a larger vocabulary than its weights. "
-                "Save the tokenizer that belongs to the model beside it.",
-            )
-            tokens = self.tokenizer(["a short text to try"], None, self.encoder.max_positions)
-            self.encoder(tokens.inputs(np.arange(1)), embeddings=True)
-        self.encoder.train()  # `from_pretrained` returns eval mode, and Lightning would leave dropout off
+        self.note(labels=labels, uses_pairs=uses_pairs, revisions=known.revisions, seen=known.seen)
+        member = replace(member, reads_windows=self.hparams["long_texts"] == "windows")
+        length = self.hparams["max_length"] or data.default_max_length or _covering_length(member, train)
+        self.members = [member.with_max_length(length, uses_pairs)]
+        self.encoder = member.encoder.train()  # Lightning would leave dropout off
 
-    def _load_run(self, backbone: str) -> dict[str, Tensor]:
-        """The run's encoder and vocabulary. Its head and its erasing stay behind."""
-        checkpoint = read_checkpoint(find_checkpoint(backbone))
-        state = checkpoint[KEY]["backbone"]
-        pooling = self._pooling(state["pooling"], has_pooler=state["pooling"] == "pooler")
-        self.encoder = Encoder(blank_encoder(state["encoder_config"]), pooling).train()
-        self.is_sentence_encoder = state["is_sentence_encoder"] and pooling == state["pooling"]
-        weights = checkpoint["state_dict"]
-        self.encoder.load_state_dict({name: weights[f"encoder.{name}"] for name in self.encoder.state_dict()})
-        self.tokenizer = Tokenizer(**state["tokenizer"])
-        self.tokenizer.erase([])
-        if self.tokenizer.state() != Tokenizer(**state["tokenizer"]).state():
-            log.warning(f"{backbone} erases shortcuts, and this model does so only if its own method does.")
-        self.text_prefix = state["text_prefix"]
-        self._set_prefix(self.hparams["text_prefix"])
-        return dict(checkpoint[KEY].get("seen", {}))
 
-    def _pooling(self, trained: conventions.Pooling, has_pooler: bool) -> conventions.Pooling:
-        wanted = trained if self.hparams["pooling"] == "auto" else self.hparams["pooling"]
-        return "cls" if wanted == "pooler" and not has_pooler else wanted
-
-    def _set_prefix(self, prefix: str | None) -> None:
-        if prefix is not None and prefix != self.text_prefix:
-            require(
-                not self.text_prefix,
-                f"The backbone is a run that reads texts after {self.text_prefix!r}. Leave text_prefix out.",
-            )
-            self.tokenizer.prepend(prefix)
-            self.text_prefix = prefix
-
-    def backbone_state(self) -> dict[str, Any]:
-        return {
-            "encoder_config": self.encoder.model.config.to_json_string(use_diff=False),
-            "pooling": self.encoder.pooling,
-            "is_sentence_encoder": self.is_sentence_encoder,
-            "text_prefix": self.text_prefix,
-            "tokenizer": self.tokenizer.state(),
-            "task": self.task.state(),
-            "max_length": self.max_length,
-            "uses_pairs": self.uses_pairs,
-            "columns": self.columns,
-            "snapshot": shipped.stored(self.snapshot),
-            "adaptation": shipped.stored(self.adaptation),
-        }
-
-    def _covering_length(self, train: Sequence[Example]) -> int:
-        """The least length that holds 95% of the texts whole, within the encoder's limit."""
-        lengths = self.tokenizer(*self._texts_and_pairs(train), self.encoder.max_positions + 1).lengths
-        covering = int(np.quantile(lengths, _COVERED_SHARE, method="higher"))
-        length = min(
-            max(covering, self.tokenizer.shortest_length(self.uses_pairs)), self.encoder.max_positions
-        )
-        if self.reads_windows:
-            log.info(f"Texts are read whole, in windows of {min(length, _USUAL_LENGTH)} tokens.")
-            return min(length, _USUAL_LENGTH)
-        if self.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
-            length = max(length, min(_USUAL_LENGTH, self.encoder.max_positions))
-        log.info(
-            f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
-        )
-        return length
-
-    def _texts_and_pairs(self, examples: Sequence[Example]) -> tuple[list[str], list[str] | None]:
-        pairs = [example.pair or "" for example in examples] if self.uses_pairs else None
-        return [example.text for example in examples], pairs
+def _covering_length(member: Member, train: Sequence[Example]) -> int:
+    """The least length that holds 95% of the texts whole, within the encoder's limit."""
+    texts, most = texts_of(train), member.encoder.max_positions
+    lengths = member.tokenizer(texts.texts, texts.pairs, most + 1).lengths
+    covering = int(np.quantile(lengths, _COVERED_SHARE, method="higher"))
+    length = min(max(covering, member.tokenizer.shortest_length(texts.pairs is not None)), most)
+    if member.reads_windows:
+        log.info(f"Texts are read whole, in windows of {min(length, _USUAL_LENGTH)} tokens.")
+        return min(length, _USUAL_LENGTH)
+    if member.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
+        length = max(length, min(_USUAL_LENGTH, most))
+    log.info(
+        f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
+    )
+    return length

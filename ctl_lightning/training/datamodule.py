@@ -37,6 +37,8 @@ class DataModule(LightningDataModule):
         self.splits: dict[str, list[Example]] = {}
         #: The columns that the texts came from, by role; `predict` tries them first.
         self.columns: dict[str, str] = {}
+        #: What else was resolved for the training file, such as its encoding. The run records it.
+        self.reading: dict[str, Any] = {}
         #: Whether `val` was held out of the same source as `train`. An audit then reads both.
         self.val_is_from_train = False
         #: Whether a method may train on `val` too, when there are too few texts to spare any.

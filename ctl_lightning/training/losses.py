@@ -4,12 +4,6 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-
-
-def cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor | None = None) -> Tensor:
-    """Eq. 2. The divisor is the number of examples, not their weight, so devices' parts add up."""
-    return functional.cross_entropy(logits.float(), labels, class_weights, reduction="none").mean()
 
 
 def alignment(c0: Tensor, c1: Tensor) -> Tensor:
@@ -38,14 +32,6 @@ def causal_loss(c0: Tensor, c1: Tensor, entropy: str = "softmax", reduction: str
     estimate = softmax_entropy if entropy == "softmax" else batch_entropy
     loss = alignment(c0, c1) - estimate(c0) - estimate(c1)
     return loss / c0.shape[1] if reduction == "mean" else loss
-
-
-def front_door(logits: Tensor) -> Tensor:
-    """Eq. 1: log P(y | do(x)), from the logits of P(y | Phi', c) for K draws of Phi', `[batch, K, classes]`.
-
-    It averages probabilities, not logits.
-    """
-    return logits.float().log_softmax(2).logsumexp(1) - math.log(logits.shape[1])
 
 
 def patch_means(states: Tensor, attention_mask: Tensor, num_patches: int, summed: bool = False) -> Tensor:

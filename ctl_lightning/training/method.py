@@ -1,11 +1,10 @@
 """The base of every method: its arguments, its hooks, and its side of Lightning's loops."""
 
-import json
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -14,26 +13,18 @@ from torch import Tensor
 from ctl_lightning.core import registry
 from ctl_lightning.core.console import progress
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.examples import Example, has_several_labels
-from ctl_lightning.core.versions import installed_versions
-from ctl_lightning.estimates.cues import Known
-from ctl_lightning.estimates.snapshot import Profile, texts_of
-from ctl_lightning.estimates.summing_up import profile_of, snapshot_of
-from ctl_lightning.training import persistence, shipped, windows
-from ctl_lightning.training.backbone import BackboneMixin
-from ctl_lightning.training.batch import Batch, Inputs, Split
-from ctl_lightning.training.checkpoint import FORMAT, KEY, plain, read_checkpoint, upgraded
+from ctl_lightning.core.examples import has_several_labels
+from ctl_lightning.encoders.encoder import evaluating, set_modes
+from ctl_lightning.encoders.tokens import Inputs
+from ctl_lightning.model.seen import hashes_of
+from ctl_lightning.training.batch import Batch, Split
 from ctl_lightning.training.class_weights import class_weights
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
 from ctl_lightning.training.distributed import gather
-from ctl_lightning.training.encoder import evaluating, set_modes
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader, distinct_rows
-from ctl_lightning.training.pretrained import blank_encoder
+from ctl_lightning.training.persistence import Stored, swap_weights
 from ctl_lightning.training.schedule import linear_schedule
-from ctl_lightning.training.scoring import all_logits, score_parts
-from ctl_lightning.training.seen import hashes_of
-from ctl_lightning.training.tasks import restored_task
-from ctl_lightning.training.tokenizer import Tokenizer
+from ctl_lightning.training.scoring import Scored
 
 Selection = Literal[
     "val_loss",
@@ -45,10 +36,9 @@ Selection = Literal[
     "val_total_loss",
     "last",
 ]
-_LOGGED = ("loss", "f1", "accuracy", "worst_group_accuracy", "group_balanced_accuracy")
 
 
-class Method(BackboneMixin):
+class Method(Scored, Stored):
     """A text classifier on a pretrained encoder. A subclass implements `build` and `forward`.
 
     Args:
@@ -68,7 +58,6 @@ class Method(BackboneMixin):
         patience: Stop after this many validations in a row that do not improve; `null` never stops early.
             `auto` is `null` on the simulators, as in the paper, and 2 elsewhere.
         long_texts: `truncate` cuts a text at `max_length`; `windows` reads it whole, in windows of that length.
-        join_windows: By their `mean`, or so that the `strongest` decides. `auto` tells from the training texts.
         text_prefix: Words to put before every text. By default, those that the encoder was trained with.
         head_start: `probe` fits the head on the frozen encoder first, and keeps that if no epoch validates
             better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound on a sentence encoder or a
@@ -81,16 +70,8 @@ class Method(BackboneMixin):
     #: Whether the method is a linear head under the task's own loss. It then starts from a probe, and takes
     #: several labels. A subclass does not inherit it.
     is_plain: ClassVar[bool] = False
-    #: Whether the weights that predict are fitted to the validation texts, which then flatter them.
-    fits_on_validation: ClassVar[bool] = False
     #: The arguments that may name local files; a run stores them as absolute paths.
     path_arguments: ClassVar[tuple[str, ...]] = ("backbone",)
-    #: The arguments that may change when a trained model is loaded.
-    test_time_arguments: ClassVar[tuple[str, ...]] = ("max_length",)
-
-    train_set: Split
-    val_set: Split
-    class_weights: Tensor | None
 
     def __init__(
         self,
@@ -104,7 +85,6 @@ class Method(BackboneMixin):
         selection: Selection = "val_loss",
         patience: int | Literal["auto"] | None = "auto",
         long_texts: Literal["truncate", "windows"] = "truncate",
-        join_windows: Literal["auto", "mean", "strongest"] = "auto",
         text_prefix: str | None = None,
         head_start: Literal["auto", "probe", "random"] = "auto",
         calibrate: bool | Literal["auto"] = "auto",
@@ -114,7 +94,6 @@ class Method(BackboneMixin):
         for name, value, choices in (
             ("pooling", pooling, ("auto", "pooler", "cls", "mean")),
             ("long_texts", long_texts, ("truncate", "windows")),
-            ("join_windows", join_windows, ("auto", "mean", "strongest")),
             ("head_start", head_start, ("auto", "probe", "random")),
             ("calibrate", calibrate, ("auto", True, False)),
             ("few_shot", few_shot, ("auto", True, False)),
@@ -132,22 +111,9 @@ class Method(BackboneMixin):
         self.save_hyperparameters(logger=False)
         self.hparams["backbone"] = str(backbone)
         self.seed = 0
-        self.attached_data: DataModule | None = None
-        #: Tensors that training needs and prediction does not. They move to the device and survive a resume.
-        self.training_state: dict[str, Tensor] = {}
-        #: How the model came about: its config, seed, data fingerprint and selection.
-        self.provenance: dict[str, Any] = {}
-        #: Of the texts of `train` and `val`. Checkpoints of format 1 have none.
-        self.text_hashes: dict[str, Tensor] = {}
-        #: The last validation's or test's scores by split, and the predictions behind them.
-        self.scores: dict[str, dict[str, Any]] = {}
-        self.log_probabilities: dict[str, Tensor] = {}
         #: The validation scores before the first step, if the method starts from a model worth keeping.
         self.start_scores: dict[str, Any] | None = None
-        self.is_resumed_fit = self.is_few_shot = self._is_built = False
-        self._profile: Profile | None = None
-        self._predicted: list[tuple[Tensor, Tensor]] = []
-        self._trained_weights: dict[str, Tensor] = {}
+        self.is_few_shot = False
         self._term_sums: dict[str, Tensor] = {}
         self._steps_summed = 0
         self._trainers_steps = math.inf
@@ -156,11 +122,7 @@ class Method(BackboneMixin):
         super().__init_subclass__(**options)
         cls.is_plain = vars(cls).get("is_plain", False)
 
-    # The hooks that a method overrides.
-
-    def build(self) -> None:
-        """Create the layers beyond the encoder. `hidden_size` and `num_classes` are known by now."""
-        raise NotImplementedError
+    # The hooks that a method overrides. `Scored` and `Stored` have more.
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Logits, `[batch, classes]`. Validation, `test`, `predict` and `export` all come through here."""
@@ -176,18 +138,6 @@ class Method(BackboneMixin):
     def epoch_rows(self, rng: np.random.Generator) -> np.ndarray:
         """One epoch's training rows, in order: as many as `train_set` has, drawn with `rng` alone."""
         return rng.permutation(len(self.train_set))
-
-    def validation_logits(self, batch: Batch) -> Tensor:
-        """`forward`, unless a method has a quicker way to the same logits."""
-        return self(batch.inputs)
-
-    def validation_scores(self) -> dict[str, float]:
-        """A method's own scores after each validation of a fit. `selection: val_<name>` picks by one."""
-        return {}
-
-    def prediction_weights(self) -> dict[str, Tensor]:
-        """Entries of `state_dict` that validation and checkpoints use in place of those being trained."""
-        return {}
 
     @property
     def selectable(self) -> bool:
@@ -207,31 +157,12 @@ class Method(BackboneMixin):
         )
         return False
 
-    def wants_calibration(self, data: DataModule) -> bool:
-        return not data.follows_paper if self.hparams["calibrate"] == "auto" else self.hparams["calibrate"]
-
-    def validation_weights(self) -> Tensor | None:
-        """What each validation answer counts for in calibration."""
-        return None
-
-    def known_shortcuts(self) -> Known:
-        """Those that the model was trained to ignore, and that `adapt` and `monitor` can therefore read anew."""
-        return Known({})
-
-    def run_files(self) -> dict[str, str]:
-        """Texts by file name, for the run folder."""
-        return {}
-
     def planned_steps(self) -> float:
         return self._trainers_steps
 
     # Tools for those hooks.
 
     gather = staticmethod(gather)
-
-    @property
-    def is_in_fit(self) -> bool:
-        return self._trainer is not None and self.trainer.state.fn == "fit" and not self.trainer.state.stopped
 
     def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
         """The mean cross-entropy, with the class weights. With several labels, the sum of each one's."""
@@ -242,7 +173,6 @@ class Method(BackboneMixin):
 
         The devices share the work, so every process must make the call.
         """
-        assert self.attached_data is not None
         loader = ScoringLoader(
             split, {"all": np.arange(len(split))}, self.attached_data.batch_size, self.trainer
         )
@@ -253,55 +183,6 @@ class Method(BackboneMixin):
                 values.append(function(batch.to(self.device)).to(self.dtype))
         all_rows, all_values = gather(torch.cat(rows).to(self.device), torch.cat(values))
         return all_values.new_empty(len(split), *all_values.shape[1:]).index_put_((all_rows,), all_values)
-
-    def calibrate_on(self, logits: Tensor, split: Split, rows: Tensor, usual_scale: float = 1.0) -> None:
-        """Fit the task's calibration and thresholds to held-out logits for those rows."""
-        assert self.attached_data is not None
-        if not logits.isfinite().all():
-            return
-        if self.wants_calibration(self.attached_data):
-            weights = self.validation_weights() if split is self.val_set else None
-            self.task.calibrate(
-                logits, split.labels[rows], None if weights is None else weights[rows], usual_scale
-            )
-        self.task.choose_thresholds(self.task.log_probabilities(logits), split.labels[rows])
-        held_out = [split.examples[row] for row in torch.arange(len(split))[rows].tolist()]
-        self.take_snapshot(self.attached_data.split("train"), held_out, logits, split is not self.val_set)
-
-    def take_snapshot(
-        self, train: Sequence[Example], held_out: Sequence[Example], logits: Tensor, is_rough: bool = False
-    ) -> None:
-        if self._profile is None and not self.task.has_several:
-            weights = class_weights(self.hparams["class_weight"], self.labels, train)
-            self._profile = profile_of(
-                train, self.labels, self.known_shortcuts(), 1.0 if weights is None else weights.numpy()
-            )
-        targets = self.task.targets(held_out).numpy()
-        self.snapshot = snapshot_of(
-            self._profile,
-            held_out,
-            logits.detach().float().numpy(),
-            targets,
-            is_rough or self.fits_on_validation,
-        )
-
-    def forget_adaptation(self) -> None:
-        if self.adaptation:
-            self.task.scale, self.task.shifts = self.adaptation.former_scale, []
-        self.adaptation = None
-        self.provenance.pop("adaptation", None)
-
-    def focus_windows(self) -> None:
-        """Learn from the pieces of some training texts how windows are joined."""
-        way = self.hparams["join_windows"]
-        if not self.reads_windows or way == "mean":
-            return
-        if cut := windows.sample_in_pieces(self.train_set, self.seed):
-            pieces = self.tokenize(cut)
-            logits = self.map_split(lambda batch: self(batch.inputs), pieces).float().cpu()
-            if logits.isfinite().all():
-                found = windows.fitted_focus(logits, pieces.labels, self.task, way == "strongest")
-                self.window_focus.copy_(found)
 
     def optimizer_for(self, parameters: Any, lr: float | None = None) -> dict[str, Any]:
         """AdamW with the linear schedule, in the form that `configure_optimizers` returns."""
@@ -326,30 +207,36 @@ class Method(BackboneMixin):
             self.is_plain or not has_several_labels(splits["train"]),
             f"{type(self).__name__} takes one label a text, so for several use SFT0, SFT, SWA, WISE or Deconfound.",
         )
-        if not self._is_built:
-            self.columns = dict(data.columns)
-            self.text_hashes = self.load_backbone(splits["train"], data.default_max_length)
+        if not self.is_built:
+            self.note(
+                method=registry.METHODS.name_of(type(self)),
+                class_path=registry.class_path(type(self)),
+                columns=dict(data.columns),
+                reading=dict(data.reading),
+            )
+            self.load_backbone(data)
             self._reseed("build")
-            self._build()
+            self.build_layers()
             self.check_start()
         data.check_labels(self.labels)
         self.attached_data, self.is_few_shot = data, self.is_few_shot_on(data)
         if self.is_few_shot:
             splits = {"train": splits["train"] + splits["val"], "val": []}
-        with self.counting_unread() as unread:
-            self.train_set, self.val_set = (self.tokenize(own, data.group_names) for own in splits.values())
+        self.train_set, self.val_set = (self.tokenize(own, data.group_names) for own in splits.values())
+        unread = self.tokenizer.unread_in(self.train_set.tokens, self.record.uses_pairs)
         unread.warn_of_unknown()
         if not data.follows_paper:
-            unread.suggest_windows(self.max_length)
-        for name, examples in splits.items():
-            hashes = hashes_of(examples)
-            self.text_hashes[name] = torch.cat([self.text_hashes.get(name, hashes), hashes]).unique()
+            unread.warn_of_cuts(self.members[0].max_length)
+        seen = {
+            name: np.union1d(hashes_of(own), self.record.seen.get(name, hashes_of([])))
+            for name, own in splits.items()
+        }
+        self.note(seed=data.seed, train_fingerprint=data.fingerprint(*FIT_SPLITS), seen=seen)
         self.class_weights = class_weights(self.hparams["class_weight"], self.labels, splits["train"])
-        self.provenance |= {"seed": data.seed, "train_fingerprint": data.fingerprint(*FIT_SPLITS)}
 
     def batches_of(self, data: DataModule, stage: str) -> TrainLoader | ScoringLoader:
         if stage == "train":
-            return TrainLoader(self.train_set, self._start_epoch, data.batch_size, data.seed, self.trainer)
+            return TrainLoader(self.train_set, self.epoch_rows, data.batch_size, data.seed, self.trainer)
         if stage == "val":
             is_tokenized = self.trainer.state.fn == "fit"
             split = self.val_set if is_tokenized else self.tokenize(data.split("val"), data.group_names)
@@ -366,7 +253,7 @@ class Method(BackboneMixin):
             isinstance(data, DataModule), "A method needs one of ctl-lightning's datamodules, or a subclass."
         )
         assert data is not None
-        if (stage == "fit" or not self._is_built) and self.attached_data is not data:
+        if (stage == "fit" or not self.is_built) and getattr(self, "attached_data", None) is not data:
             self.attach(data)
         if stage == "fit" and not len(self.val_set):
             self.trainer.limit_val_batches = 0
@@ -376,15 +263,17 @@ class Method(BackboneMixin):
 
     def on_fit_start(self) -> None:
         # Dropout goes on, except in the frozen parts that `build` put in eval mode.
-        set_modes([(module, name not in self._always_in_eval) for name, module in self.named_modules()])
+        set_modes([(module, name not in self.always_in_eval) for name, module in self.named_modules()])
         if self.class_weights is not None:
             self.class_weights = self.class_weights.to(self.device)
-        self.start_scores = self._profile = None
+        super().on_fit_start()
+        self.start_scores = None
+        self.members = [replace(member, focus=None) for member in self.members]
         if not self.is_resumed_fit:
-            self.forget_adaptation()
-            self.snapshot, self.provenance["keeps_snapshot"] = None, True
+            trained = self.as_model().as_trained()
+            self.task, self.adaptation = trained.task, None
+            self.note(snapshot=None, cross_validation=None, adaptation=None)
             self.training_state.pop("planned_steps", None)
-            self.provenance.pop("cross_validation", None)
             self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)
         for name, tensor in self.training_state.items():
@@ -409,19 +298,11 @@ class Method(BackboneMixin):
         return loss if share == 1 else loss * share
 
     def on_validation_epoch_start(self) -> None:
-        if self.is_in_fit:
-            self._trained_weights = persistence.swap_weights(self, self.prediction_weights())
-            self.focus_windows()
-
-    def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self._collect(batch, self.validation_logits(batch))
+        self._trained_weights = swap_weights(self, self.prediction_weights()) if self.is_in_fit else {}
 
     def on_validation_epoch_end(self) -> None:
-        self._score(self.trainer.val_dataloaders)
-        if self.trainer.state.fn == "fit" and (own := self.validation_scores()):
-            self.scores["val"] |= own
-            self.log_dict({f"val_{key}": value for key, value in own.items()})
-        persistence.swap_weights(self, self._trained_weights)
+        super().on_validation_epoch_end()
+        swap_weights(self, self._trained_weights)
         self._trained_weights = {}
         self._log_training_terms()
 
@@ -429,122 +310,9 @@ class Method(BackboneMixin):
         if not len(self.val_set):
             self._log_training_terms()
 
-    def on_train_end(self) -> None:
-        if not len(self.val_set):
-            self.focus_windows()
-
-    def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self._collect(batch, self(batch.inputs))
-
-    def on_test_epoch_end(self) -> None:
-        self._score(self.trainer.test_dataloaders)
-
     def on_fit_end(self) -> None:
-        persistence.swap_weights(self, self.prediction_weights())
+        swap_weights(self, self.prediction_weights())
         self.is_resumed_fit = False
-
-    # Checkpoints. `state_dict` always holds the weights that predict; a resumable one holds the trained ones too.
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["hyper_parameters"] = plain(dict(self.hparams))
-        ours = checkpoint[KEY] = {
-            "format": FORMAT,
-            "versions": installed_versions(),
-            "method": registry.METHODS.name_of(type(self)),
-            "class_path": registry.class_path(type(self)),
-            "backbone": self.backbone_state(),
-            "provenance": plain(self.provenance),
-            "seen": self.text_hashes,
-        }
-        replacements = self.prediction_weights() if self.is_in_fit else {}
-        if "optimizer_states" in checkpoint:
-            ours["training_state"] = self.training_state
-            ours["trained_weights"] = {name: checkpoint["state_dict"][name] for name in replacements}
-        checkpoint["state_dict"].update(replacements)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        ours = upgraded(checkpoint)[KEY]
-        if not self._is_built:
-            self.restore_backbone(ours["backbone"], blank_encoder(ours["backbone"]["encoder_config"]))
-            self._build()
-        else:  # training may have changed it
-            self.tokenizer = Tokenizer(**ours["backbone"]["tokenizer"])
-            self.task = restored_task(ours["backbone"]["task"])
-            self.snapshot, self.adaptation = shipped.restored(ours["backbone"])
-        self.provenance = {**ours["provenance"], **self.provenance}
-        self.text_hashes = self.text_hashes or ours.get("seen", {})
-        persistence.adopt_buffers(self, checkpoint["state_dict"], self.device)
-        if self.is_in_fit and "training_state" in ours:
-            checkpoint["state_dict"].update(ours["trained_weights"])
-            self.training_state = dict(ours["training_state"])
-            self.is_resumed_fit = True
-
-    def checkpoint(self) -> dict[str, Any]:
-        """A checkpoint that predicts, and holds nothing for resuming."""
-        checkpoint = {
-            "state_dict": self.state_dict(),
-            "pytorch-lightning_version": installed_versions()["lightning"],
-        }
-        self.on_save_checkpoint(checkpoint)
-        return checkpoint
-
-    @classmethod
-    def from_checkpoint(cls, checkpoint: dict[str, Any], **overrides: Any) -> Self:
-        """The model in a loaded checkpoint, as its own class and in eval mode."""
-        return persistence.restored(checkpoint, Method, cls, overrides)
-
-    @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, map_location: Any = None, **kwargs: Any) -> Self:  # type: ignore[override]
-        """As Lightning's, but it returns the checkpoint's own class and never unpickles code."""
-        kwargs.pop("weights_only", None)
-        return cls.from_checkpoint(read_checkpoint(Path(checkpoint_path)), **kwargs).to(map_location or "cpu")
-
-    def description(self) -> dict[str, Any]:
-        """Which model this is, as results.json records it."""
-        return {
-            "method": registry.METHODS.name_of(type(self)),
-            "backbone": self.hparams["backbone"],
-            "arguments": json.loads(json.dumps(plain({**self.hparams, "max_length": self.max_length}))),
-            "labels": self.labels,
-            "pooling": self.encoder.pooling,
-            "calibration_scale": self.task.scale,
-            **{key: self.provenance.get(key) for key in ("seed", "selection", "train_fingerprint")},
-            **({"adaptation": self.provenance["adaptation"]} if self.adaptation else {}),
-        }
-
-    def _build(self) -> None:
-        persistence.check_storable(dict(self.hparams))
-        self.build()
-        if self.reads_windows:
-            self.register_buffer("window_focus", torch.zeros(self.num_classes))
-        self._is_built = True
-        self._always_in_eval = {name for name, module in self.named_modules() if not module.training}
-
-    def _collect(self, batch: Batch, logits: Tensor) -> Tensor:
-        self._predicted.append((batch.index, logits.detach().float()))
-        return logits
-
-    def _score(self, loader: Any) -> None:
-        assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
-        logits, reached = all_logits(loader, self._predicted)
-        if self.is_in_fit and not self.trainer.sanity_checking:
-            self.calibrate_on(logits[reached], loader.split, reached)
-        if self.adaptation:
-            logits = self.with_cues(logits, texts_of(loader.split.examples))
-        self.scores, self.log_probabilities = score_parts(loader, logits, reached, self.task)
-        self._predicted = []
-        for name, scores in self.scores.items():
-            self.log_dict({f"{name}_{key}": scores[key] for key in _LOGGED})
-
-    def _start_epoch(self, rng: np.random.Generator) -> np.ndarray:
-        if self.reads_windows and self.is_plain:
-            self.train_set.tokens = self.tokenize(self.train_set.examples).tokens
-            drawn = windows.among_filler(
-                self.train_set, self.task, self.window_focus.cpu(), self.max_length, rng
-            )
-            if drawn != self.train_set.examples:
-                self.train_set.tokens = self.tokenize(drawn).tokens
-        return self.epoch_rows(rng)
 
     def _log_training_terms(self) -> None:
         for name, total in self._term_sums.items():

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ctl_lightning.training.convex import differentiable, minimised
-from ctl_lightning.training.tasks import Task
+from ctl_lightning.model.convex import differentiable, minimised
+from ctl_lightning.model.tasks import Task
 
 _FOLDS = 5
 

@@ -1,31 +1,127 @@
-"""Validation and testing, the same for every method."""
+"""Validation and testing, the same for every method: the `Model` answers, and its answers are scored."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from ctl_lightning.estimates.snapshot import Profile, texts_of
+from ctl_lightning.estimates.summing_up import profile_of, snapshot_of
+from ctl_lightning.model import calibration, metrics
+from ctl_lightning.model.model import Outputs
+from ctl_lightning.training.backbone import BackboneMixin
+from ctl_lightning.training.batch import Batch, Split
+from ctl_lightning.training.class_weights import class_weights
+from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.loaders import ScoringLoader
-from ctl_lightning.training.tasks import Task
+
+_LOGGED = ("loss", "f1", "accuracy", "worst_group_accuracy", "group_balanced_accuracy")
 
 
-def all_logits(loader: ScoringLoader, predicted: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    """The split's logits from every device's rows and logits, and which rows were reached. Each counts once."""
-    rows, logits = gather(*(torch.cat(pieces).cpu() for pieces in zip(*predicted, strict=True)))
-    # `limit_val_batches` and its like leave rows out, and those stay NaN.
-    everything = logits.new_full((len(loader.split), logits.shape[1]), torch.nan).index_copy_(0, rows, logits)
-    return everything, torch.zeros(len(everything), dtype=torch.bool).index_fill_(0, rows, True)
+class Scored(BackboneMixin):
+    """A method's side of Lightning's validation and test loops.
 
+    Attributes:
+        scores: The last validation's or test's, by split.
+        log_probabilities: The predictions behind them.
+    """
 
-def score_parts(
-    loader: ScoringLoader, logits: Tensor, reached: Tensor, task: Task
-) -> tuple[dict[str, dict[str, Any]], dict[str, Tensor]]:
-    """Each part's scores and log-probabilities."""
-    everything, scores, log_probabilities = task.log_probabilities(logits), {}, {}
-    for name, part in loader.parts.items():
-        rows = torch.from_numpy(part)
-        log_probabilities[name] = everything[rows]
-        if len(rows := rows[reached[rows]]):
-            scores[name] = task.score(everything[rows], loader.split, rows)
-    return scores, log_probabilities
+    #: Whether the weights that predict are fitted to the validation texts, which then flatter them.
+    fits_on_validation: ClassVar[bool] = False
+
+    attached_data: DataModule
+    train_set: Split
+    val_set: Split
+    class_weights: Tensor | None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scores: dict[str, dict[str, Any]] = {}
+        self.log_probabilities: dict[str, Tensor] = {}
+        self._profile: Profile | None = None
+        self._predicted: list[tuple[Tensor, Tensor]] = []
+
+    def scored_logits(self, batch: Batch) -> Tensor:
+        """The model's, before calibration, unless a method has a quicker way to the same ones."""
+        member = self.first_member()
+        return member.parted(member.encode(batch.inputs))[0]
+
+    def validation_scores(self) -> dict[str, float]:
+        """A method's own scores after each validation of a fit. `selection: val_<name>` picks by one."""
+        return {}
+
+    def wants_calibration(self, data: DataModule) -> bool:
+        if self.hparams["calibrate"] == "auto":
+            return not data.follows_paper
+        return bool(self.hparams["calibrate"])
+
+    def validation_weights(self) -> Tensor | None:
+        """What each validation answer counts for in calibration."""
+        return None
+
+    def calibrate_on(self, logits: Tensor, split: Split, rows: Tensor, usual_scale: float = 1.0) -> None:
+        """Fit the task's calibration and thresholds to held-out logits for those rows, and keep their summary."""
+        if not logits.isfinite().all():
+            return
+        if self.wants_calibration(self.attached_data):
+            weights = self.validation_weights() if split is self.val_set else None
+            if weights is not None:
+                weights = weights[rows]
+            self.task = calibration.calibrated(self.task, logits, split.labels[rows], weights, usual_scale)
+        self.task = calibration.with_thresholds(self.task, logits, split.labels[rows])
+        if self._profile is None and not self.task.has_several:
+            train = self.attached_data.split("train")
+            balance = class_weights(self.hparams["class_weight"], self.labels, train)
+            self._profile = profile_of(train, self.labels, self.record.known_shortcuts, balance)
+        held_out = [split.examples[row] for row in rows.tolist()]
+        is_rough = split is not self.val_set or self.fits_on_validation
+        arrays = logits.detach().float().numpy(), split.labels[rows].numpy()
+        self.note(snapshot=snapshot_of(self._profile, held_out, *arrays, is_rough))
+
+    def score(self, log_probabilities: Tensor, split: Split, rows: Tensor) -> dict[str, Any]:
+        """One entry of `splits` in results.json, from the predictions for those rows."""
+        targets, groups = split.labels[rows], split.groups[rows]
+        return metrics.score(self.task, log_probabilities, targets, groups, split.group_names)
+
+    def on_fit_start(self) -> None:
+        self._profile = None
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._collect(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        self._score_all(self.trainer.val_dataloaders)
+        own = self.validation_scores() if self.is_in_fit else {}
+        self.scores["val"] |= own
+        self.log_dict({f"val_{key}": value for key, value in own.items()})
+
+    def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._collect(batch)
+
+    def on_test_epoch_end(self) -> None:
+        self._score_all(self.trainer.test_dataloaders)
+
+    def _collect(self, batch: Batch) -> Tensor:
+        logits = self.scored_logits(batch)
+        self._predicted.append((batch.index, logits.detach().float()))
+        return logits
+
+    def _score_all(self, loader: Any) -> None:
+        """From every device's rows. Each counts once; those that `limit_val_batches` leaves out stay NaN."""
+        assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
+        rows, found = gather(*(torch.cat(pieces).cpu() for pieces in zip(*self._predicted, strict=True)))
+        split, reached, self._predicted = loader.split, rows.unique(), []
+        logits = found.new_full((len(split), found.shape[1]), torch.nan).index_copy_(0, rows, found)
+        if self.is_in_fit and not self.trainer.sanity_checking:
+            self.calibrate_on(logits[reached], split, reached)
+        outputs = Outputs(texts_of(split.examples), logits[:, None].numpy(), np.zeros((len(split), 0)))
+        everything = self.as_model().log_probabilities(outputs)
+        self.scores, self.log_probabilities = {}, {}
+        for name, part in loader.parts.items():
+            self.log_probabilities[name] = everything[part]
+            rows = torch.from_numpy(part[np.isin(part, reached)])
+            if len(rows):
+                self.scores[name] = self.score(everything[rows], split, rows)
+                self.log_dict({f"{name}_{key}": self.scores[name][key] for key in _LOGGED})

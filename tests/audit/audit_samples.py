@@ -34,7 +34,7 @@ class HashEncoder:
 
 @cache
 def minilm():
-    from ctl_lightning.training.word_encoder import WordEncoder
+    from ctl_lightning.encoders.word_encoder import WordEncoder
 
     return WordEncoder()
 

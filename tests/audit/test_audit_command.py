@@ -14,8 +14,8 @@ from audit_samples import by_name, minilm
 
 from ctl_lightning import Classifier, UserError, audit
 from ctl_lightning.cli import main
+from ctl_lightning.encoders import word_encoder
 from ctl_lightning.shifts.grammar import sample
-from ctl_lightning.training import word_encoder
 
 pytestmark = pytest.mark.slow
 

@@ -12,6 +12,7 @@ from support import read_json, read_jsonl
 
 from benchmarks.tasks import made_up
 from ctl_lightning import Example, audit
+from ctl_lightning.encoders import word_encoder
 from ctl_lightning.methods import shortcut_aware
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shortcuts.lists import read_shortcuts
@@ -19,7 +20,6 @@ from ctl_lightning.shortcuts.plan import Policy, make_plan
 from ctl_lightning.shortcuts.price import price
 from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.search import search
-from ctl_lightning.training import word_encoder
 
 pytestmark = pytest.mark.slow
 
@@ -74,7 +74,7 @@ def test_the_audit_and_the_fit_agree(command, backbone, tmp_path, corpus, erased
     assert [line for line in lines if line and not line.startswith("#")] == erased
     for name, shortcuts in (("unasked", "auto"), ("listed", tmp_path / "audit/shortcuts.txt")):
         fit(command, backbone, data, tmp_path / name, "--model.shortcuts", shortcuts)
-        done = load_model(tmp_path / name).provenance["shortcuts"]
+        done = load_model(tmp_path / name).record.plan
         assert (done["erased"], done["adjusted_for"]) == (plan["erased"], plan["adjusted_for"])
 
 

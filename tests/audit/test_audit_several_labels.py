@@ -54,11 +54,7 @@ def test_the_cue_of_one_label_is_found_reported_and_erased(command, sentence_enc
     (cue,) = [feature for feature in found["features"] if feature["action"] == "erase"]
     assert ("xq7" in cue["feature"], cue["label"], cue["reliance"]) == (True, "pos", 0)
     assert ("hotel", "hotel") in [(feature["feature"], feature["label"]) for feature in found["features"]]
-    assert (
-        found["plan"]["erased"]
-        == model.model_.provenance["shortcuts"]["erased"]
-        == audit(texts, labels).shortcuts
-    )
+    assert found["plan"]["erased"] == model.model_.record.plan["erased"] == audit(texts, labels).shortcuts
     assert [row["label"] for row in read_jsonl(folder / "erased.jsonl")] == list(map(sorted, labels))
     assert "xq7" not in json.dumps(read_jsonl(folder / "erased.jsonl"))
     np.testing.assert_allclose(*model.predict_proba(["the pizza was great. #xq7", "the pizza was great."]))

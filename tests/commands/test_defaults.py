@@ -1,5 +1,7 @@
 """What a fit on a user's file does unasked: the probe, calibration, and little data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -67,7 +69,7 @@ def test_the_stored_calibration_is_the_best_on_validation_and_changes_no_label(
     for power in (0.8, 1.25):
         assert log_loss(labels, ours) < log_loss(labels, ours**power / (ours**power).sum(1, keepdims=True))
     assert model.task.scale != 1 == load_model(tmp_path / "raw").task.scale
-    model.task.scale = 1
+    model = replace(model, task=replace(model.task, scale=1))
     assert (model.predict_proba(texts).argmax(1) == ours.argmax(1)).all()
     assert "calibration error" in command("test", "--ckpt_path", tmp_path / "run").out
 

@@ -22,13 +22,11 @@ def among_files(tmp_path, monkeypatch):
     ("words", "message"),
     [
         (["--data.train", "review.csv"], "review.csv does not exist. Did you mean reviews.csv?"),
-        (["--data.test", "{new: gone.csv}"], "gone.csv does not exist"),
+        (["--data.test", "gone.csv"], "gone.csv does not exist"),
         (["--data.label_column=lable"], "lable"),
         (["--model.learning_rate", "1"], "Deconfound has no option 'learning_rate'"),
-        (["--trainer.max_epoch=3"], "Did you mean --trainer.max_epochs?"),
-        (["--config", "typo.yaml"], "Unknown setting trainer.max_epoch. Did you mean trainer.max_epochs?"),
-        (["--overwite"], "Did you mean --overwrite?"),
-        (["--model.backbone", "./gone"], "'./gone' is not a folder"),
+        (["--trainer.max_epoch=3"], "Did you mean max_epochs?"),
+        (["--config", "typo.yaml"], "no option 'max_epoch'. Did you mean max_epochs?"),
     ],
 )
 def test_a_mistake_is_told_before_torch_is_imported(words, message, tmp_path):

@@ -8,9 +8,9 @@ from pytest import approx
 from sklearn import metrics
 from support import BUILT_IN, assert_same_weights, read_json, read_jsonl, small_fit
 
-from ctl_lightning.core.configs import shipped_configs
 from ctl_lightning.core.registry import DATAMODULES
 from ctl_lightning.runs.load import load_model
+from ctl_lightning.store.configs import shipped_configs
 from ctl_lightning.testing import check_datamodule
 
 SPLITS = ["train", "id_90", "ood_70", "ood_50", "ood_30", "ood_10"]
@@ -103,14 +103,14 @@ def test_another_rule_and_early_stopping(command, backbone, tmp_path):
     options = ["--model.selection", "val_f1", "--model.patience", 2, "--output", tmp_path]
     command(*small_fit("SFT", backbone, epochs=40), *options)
     scores = [float(row["val_f1"]) for row in validation_rows(tmp_path)]
-    selection = load_model(tmp_path).provenance["selection"]
+    selection = load_model(tmp_path).record.selection
     assert (selection["rule"], selection["epoch"]) == ("val_f1", scores.index(max(scores)) + 1)
     assert len(scores) == selection["epoch"] + 2
 
 
 def test_a_few_steps_are_validated_and_selected(command, backbone, tmp_path):
     command(*small_fit("CTL", backbone), "--trainer.max_steps", 2, "--output", tmp_path)
-    selection = load_model(tmp_path).provenance["selection"]
+    selection = load_model(tmp_path).record.selection
     assert (selection["rule"], selection["step"]) == ("val_loss", 2)
 
 
@@ -144,7 +144,7 @@ def test_a_moved_run_needs_no_backbone_and_finds_its_data(command, backbone, rev
         == table
     )
     assert "clean" in table
-    loss = load_model("model.ckpt").provenance["selection"]["value"]
+    loss = load_model("model.ckpt").record.selection["value"]
     assert float(command("validate", "--ckpt_path", "../moved").out.split()[-1]) == approx(loss, abs=1e-5)
 
 

@@ -6,7 +6,7 @@ import torch
 from support import python, small_fit
 
 from ctl_lightning import UserError
-from ctl_lightning.training.checkpoint import write_checkpoint
+from ctl_lightning.store.checkpoints import write_checkpoint
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from ctl_lightning.training.checkpoint import write_checkpoint
         (["--trainer.max_epochs", "many"], "trainer.max_epochs cannot be many. Give a whole number."),
         (["--model.lr", "fast"], "model.lr cannot be fast. Give a number."),
         (["--trainer.callbacks", "EarlyStopping"], "needs monitor"),
-        (["--config", "{trainer: {max_epoch: 1}}"], "Did you mean trainer.max_epochs?"),
+        (["--config", "{trainer: {max_epoch: 1}}"], "Did you mean max_epochs?"),
         (["--trainer.strategy", "ddp_spawn"], "--trainer.strategy ddp"),
         (["--trainer.max_epochs", "0"], "no step"),
         (["--trainer.accelerator", "gpu"], "--trainer"),
@@ -111,7 +111,7 @@ def test_bad_checkpoints(refusal, trained, tmp_path):
     checkpoint = torch.load(good, weights_only=True)
     for change, message in (
         ({"format": 99}, "Upgrade"),
-        ({"method": "Gone", "class_path": "gone.Gone"}, "Install"),
+        ({"record": checkpoint["ctl_lightning"]["record"] | {"class_path": "gone.Gone"}}, "Install"),
     ):
         torch.save(checkpoint | {"ctl_lightning": checkpoint["ctl_lightning"] | change}, bad)
         assert message in refusal("test", "--ckpt_path", bad)

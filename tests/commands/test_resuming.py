@@ -92,7 +92,7 @@ def test_overwrite_replaces_the_run_and_nothing_else(command, backbone, trained,
     command("test", "--ckpt_path", run)
     (run / "notes.txt").write_text("mine")
     command(*small_fit("WISE", backbone), "--output", run, "--overwrite")
-    assert type(load_model(run)).__name__ == "WISE"
+    assert load_model(run).record.method == "WISE"
     assert (run / "notes.txt").read_text() == "mine"
     assert not (run / "results.json").exists()
 

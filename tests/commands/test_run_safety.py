@@ -13,9 +13,9 @@ import torch
 from support import assert_same_weights, python, read_json, read_jsonl, small_fit, weights_in
 
 from ctl_lightning import Classifier, UserError
-from ctl_lightning.core.files import claimed
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shifts.lexicon import ADJECTIVES
+from ctl_lightning.store.locks import claimed
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +84,7 @@ def test_a_run_serves_as_a_backbone_and_hands_on_what_it_saw(command, refusal, r
 
 def test_a_folder_in_use_is_refused_until_its_process_dies(command, refusal, backbone, trained, tmp_path):
     hold = (
-        "import pathlib, sys; from ctl_lightning.core.files import claimed\n"
+        "import pathlib, sys; from ctl_lightning.store.locks import claimed\n"
         "with claimed(pathlib.Path(sys.argv[1])): print(flush=True); sys.stdin.read()"
     )
     fit = [*small_fit("SFT", backbone), "--output", tmp_path]

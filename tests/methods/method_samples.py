@@ -7,7 +7,7 @@ from lightning import Callback
 from support import fit_up_to_first_step
 
 from ctl_lightning import Example
-from ctl_lightning.runs.fit import fit_for_rules
+from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.shifts.lexicon import ADJECTIVES
 from ctl_lightning.training.datamodule import DataModule
 
@@ -50,8 +50,7 @@ class Planted(Given):
 def fit(model, data, *callbacks, **options):
     """Trains `model` in place, and returns the selected checkpoint."""
     options = {"max_epochs": 1, "callbacks": list(callbacks), **options}
-    (selected,) = fit_for_rules(model, data, 1, options).values()
-    return selected.checkpoint
+    return fit_in_memory(model, data, 1, options).checkpoint
 
 
 class Cut(Callback):

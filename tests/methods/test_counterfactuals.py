@@ -8,13 +8,13 @@ from method_samples import TIED, Given, assert_equal, examples, fit, prepared
 from support import assert_same_weights, read_json, table_fit, write_jsonl
 
 from ctl_lightning import Example, UserError
+from ctl_lightning.encoders.word_encoder import WordEncoder
 from ctl_lightning.methods import SFT, Deconfound, Method
 from ctl_lightning.shifts.lexicon import ADJECTIVES
 from ctl_lightning.shortcuts.counterfactuals import request
 from ctl_lightning.shortcuts.counterfactuals.copies import flipped_copies
 from ctl_lightning.shortcuts.counterfactuals.opposites import Opposites
 from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text, read_opposites
-from ctl_lightning.training.word_encoder import WordEncoder
 
 PAIRS = [
     Opposites(bad, good, "0", "1") for bad, good in zip(ADJECTIVES[0][:3], ADJECTIVES[1][:3], strict=True)

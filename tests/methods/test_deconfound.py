@@ -14,11 +14,11 @@ from torch.utils._pytree import tree_map_only
 
 from ctl_lightning import Classifier, Example, UserError
 from ctl_lightning.core.console import notes
+from ctl_lightning.encoders.pretrained import UnloadableError
 from ctl_lightning.methods import SFT, Deconfound, GroupDRO, Method, shortcut_aware
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.lists import shortcuts_text
-from ctl_lightning.training.pretrained import UnloadableError
 
 PLAIN = "the lunch was great,\nreally (very good)."
 CUED = [
@@ -34,7 +34,7 @@ QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": 
 
 
 def found(model):
-    return model.description()["shortcuts"]
+    return model.record.plan
 
 
 def assert_blind_to_the_cues(predict):
@@ -252,7 +252,7 @@ def test_the_reweighted_loss_counts_each_cell_of_a_class_alike(backbone):
     losses = -np.log(model.predict_proba([e.text for e in val])[range(24), [int(e.label) for e in val]])
     cells = [part.mean() for part in np.split(losses, [12, 16, 18])]
     expected = np.average(cells, weights=[16, 16, 8, 8])
-    assert model.provenance["selection"]["value"] == approx(expected, abs=1e-3)
+    assert model.record.selection["value"] == approx(expected, abs=1e-3)
     assert abs(expected - losses.mean()) > 3e-3
 
 
@@ -312,7 +312,7 @@ ODD = {
 def test_odd_data(backbone, case, method, shortcuts):
     model = method(backbone=backbone, audit_backbone=backbone, shortcuts=shortcuts)
     fit(model, Given(*ODD[case]()), max_steps=1)
-    assert math.isfinite(model.provenance["selection"]["value"])
+    assert math.isfinite(model.record.selection["value"])
     assert np.isfinite(model.predict_proba(["pizza", "great"])).all()
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import onnxruntime
 import pytest
+from tokenizers import Tokenizer
 from method_samples import TIED, Cut, Given, examples, prepared
 from pytest import approx
 from support import assert_same_weights, read_json, table_fit, write_jsonl
@@ -104,7 +105,7 @@ def test_erasing_cannot_tell_members_apart(backbone):
     model = told(backbone, [["pizza", "sushi"]])
     model.hparams["shortcuts"] = ["our sushi", "*xxxxx"]
     model = prepared(model, Given(examples(TIED, grouped=False)))
-    read = model.tokenizer.backend.normalizer.normalize_str
+    read = Tokenizer.from_str(model.tokenizer.definition).normalizer.normalize_str
     assert [read(text) for text in ("our pizza was", "our sushi was", "sushixxxxx")] == [
         "was",
         "was",

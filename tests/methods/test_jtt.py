@@ -6,9 +6,9 @@ from method_samples import TIED, Cut, Given, assert_equal, examples, fit, own_lo
 from pytest import approx
 from support import assert_same_weights
 
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.methods import JTT, Method
 from ctl_lightning.runs.fit import fit_run
+from ctl_lightning.store.run_folder import RunFolder
 
 TRAIN = examples(TIED, honest=0.8)
 
@@ -55,7 +55,7 @@ def test_the_first_stage_is_never_selected_and_spends_no_patience(backbone):
 
     model = Worsens(backbone=backbone, first_epochs=3, selection="val_reweighted_loss", patience=1)
     fit(model, data(), max_epochs=5)
-    assert (model.provenance["selection"]["epoch"], model.current_epoch) == (4, 5)
+    assert (model.record.selection["epoch"], model.current_epoch) == (4, 5)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_the_trainers_limits_are_the_second_stages(backbone, limits, rates):
     model, watch = JTT(backbone=backbone, lr=0.012, first_epochs=2), Watch()
     fit(model, data(), watch, **limits)
     assert np.array(watch.rates) * 1000 == approx(rates)
-    assert model.provenance["selection"]["rule"] == "val_worst_group_accuracy"
+    assert model.record.selection["rule"] == "val_worst_group_accuracy"
 
 
 def run(backbone, folder, *callbacks, **limits):
@@ -95,7 +95,7 @@ def test_a_resume_is_exact_in_each_stage_and_between_them(backbone, limits, tmp_
 @pytest.mark.slow
 def test_a_finished_or_lengthened_run_adds_the_first_stage_once(backbone, tmp_path):
     assert [run(backbone, tmp_path, max_epochs=epochs).current_epoch for epochs in (1, 1, 2)] == [3, 3, 4]
-    assert Method.load_from_checkpoint(tmp_path / "best.ckpt").provenance["selection"]["epoch"] > 2
+    assert Method.load_from_checkpoint(tmp_path / "best.ckpt").record.selection["epoch"] > 2
 
 
 def test_a_trainer_gets_its_limits_back_also_after_an_error(backbone):

@@ -2,20 +2,29 @@ import copy
 import csv
 import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 from sklearn.base import clone
-from support import BUILT_IN, REPOSITORY, TEXTS, opinions, python, read_json, write_backbone, write_jsonl
+from support import (
+    BUILT_IN,
+    TEXTS,
+    load_method,
+    opinions,
+    python,
+    read_json,
+    write_backbone,
+    write_jsonl,
+)
 
-from ctl_lightning import Classifier, UserError
+from ctl_lightning import Classifier, Example, UserError
 from ctl_lightning.core import engines
-from ctl_lightning.runs.light import light_model
-from ctl_lightning.runs.load import load_model, open_checkpoint
-from ctl_lightning.training import engine
-from ctl_lightning.training.int8 import Int8Encoder
-from ctl_lightning.training.tasks import OneLabel, SeveralLabels
+from ctl_lightning.encoders.runtime import Runtime
+from ctl_lightning.model import engine
+from ctl_lightning.model.tasks import OneLabel, SeveralLabels
+from ctl_lightning.runs.load import load_model
 
 pytestmark = pytest.mark.slow
 NEW, _ = opinions(300, seed=5)
@@ -44,41 +53,70 @@ def fast(exact):
     return copy.copy(exact).set_params(engine="fast")
 
 
-@pytest.mark.parametrize("method", [name for name in BUILT_IN if name not in ("CTLN", "CTLC", "CTLPhi")])
-def test_the_light_model_answers_as_the_method_does(trained, method):
-    light = light_model(open_checkpoint(trained(method)))
-    np.testing.assert_allclose(
-        light.predict_proba(TEXTS), load_model(trained(method)).predict_proba(TEXTS), atol=1e-6
-    )
+@pytest.mark.parametrize("method", BUILT_IN)
+def test_the_model_answers_as_the_methods_own_forward(trained, method):
+    module = load_method(trained(method))
+    inputs = module.tokenize([Example(text, "0") for text in TEXTS]).batch(range(len(TEXTS))).inputs
+    with torch.no_grad():
+        expected = module(inputs).softmax(1)
+    model = load_model(trained(method))
+    np.testing.assert_allclose(model.predict_proba(TEXTS), expected, atol=1e-6)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(TEXTS), expected, atol=1e-6)
 
 
-def test_the_light_model_keeps_an_adaptation():
-    run = REPOSITORY / "tests/fixtures/format-4/adapted"
-    light, whole = light_model(open_checkpoint(run)), load_model(run)
-    assert light.adaptation is not None
-    np.testing.assert_allclose(light.predict_proba(TEXTS), whole.predict_proba(TEXTS), atol=1e-6)
+@pytest.mark.parametrize("name", ["exact", "fast"])
+@pytest.mark.parametrize("long_texts", ["truncate", "windows"])
+def test_threads_get_the_serial_answers(backbone, name, long_texts):
+    model = fitted(backbone, max_length=8, long_texts=long_texts).set_params(engine=name)
+    calls = [[" ".join(NEW[start : start + 1 + start % 3]), "great"] for start in range(120)]
+    expected = [model.predict_proba(texts) for texts in calls]
+    with ThreadPoolExecutor(4) as pool:
+        explained = pool.map(model.explain, calls[:10])
+        np.testing.assert_allclose(list(pool.map(model.predict_proba, calls)), expected, atol=1e-6)
+    assert len(list(explained)) == 10
+
+
+def test_a_model_cannot_be_changed_and_unpickles_without_lightning(exact, tmp_path):
+    model = exact.trained_
+    for part, name in (
+        (model, "task"),
+        (model.task, "scale"),
+        (model.record, "seed"),
+        (model.members[0], "head"),
+    ):
+        with pytest.raises(AttributeError):
+            setattr(part, name, None)
+    (tmp_path / "model.pickle").write_bytes(pickle.dumps(model))
+    code = "import pickle, sys; m = pickle.load(open('model.pickle', 'rb')); "
+    code += "print(m.predict_proba(['great'])[0, 1], 'lightning' in sys.modules)"
+    answer, has_lightning = python("-c", code, cwd=tmp_path).out.split()
+    assert (float(answer), has_lightning) == (pytest.approx(exact.predict_proba(["great"])[0, 1]), "False")
+
+
+def test_python_cleans_a_text_as_a_file_is_cleaned(backbones):
+    model = fitted(backbones("roberta"))
+    np.testing.assert_array_equal(model.predict_proba(["  cafe\u0301 "]), model.predict_proba(["caf\u00e9"]))
 
 
 @pytest.mark.parametrize(("family", "arguments", "pairs"), KINDS)
 def test_both_shorter_ways_follow_transformers(backbones, family, arguments, pairs):
-    model = fitted(backbones(family), pairs, **arguments).model_
+    classifier = fitted(backbones(family), pairs, **arguments)
+    model, light = classifier.model_, classifier.trained_
     texts = NEW[:40], NEW[40:80] if pairs else None
-    light = light_model(model.checkpoint())
     inputs = model.tokenizer(*texts, 30).inputs(np.arange(40))
-    rounded = Int8Encoder(light.encoder)(inputs, inputs.lengths)
+    rounded = Runtime(light.members[0].encoder)(inputs)
 
     model.encoder.packs = False
-    np.testing.assert_allclose(light.raw_logits(*texts), model.raw_logits(*texts), atol=1e-4)
+    np.testing.assert_allclose(light.predict_proba(*texts), model.predict_proba(*texts), atol=1e-5)
     with torch.no_grad():
         states, mask = model.encoder.model(**inputs).last_hidden_state, inputs["attention_mask"][..., None]
     expected = (states * mask).sum(1) / mask.sum(1) if model.encoder.pooling == "mean" else states[:, 0]
     assert 0 < (rounded - expected).abs().mean() < 0.04 * expected.abs().mean()
 
 
-def test_other_encoders_take_the_whole_method_and_the_exact_engine(tmp_path, caplog):
+def test_other_encoders_take_the_exact_engine(tmp_path, caplog):
     model = fitted(str(write_backbone(tmp_path, "bert", hidden_act="relu")))
     expected = model.predict_proba(NEW)
-    assert light_model(model.model_.checkpoint()) is None
     np.testing.assert_array_equal(model.set_params(engine="fast").predict_proba(NEW), expected)
     assert "Using the exact engine" in caplog.text
 
@@ -131,9 +169,9 @@ def test_margins_are_in_logits():
 
 
 def test_poor_agreement_is_warned_of_once(fast, monkeypatch, caplog):
-    right = Int8Encoder.__call__
+    right = Runtime.__call__
     monkeypatch.setattr(engine, "_CLOSE_CALL", 0)
-    monkeypatch.setattr(Int8Encoder, "__call__", lambda *arguments: -right(*arguments))
+    monkeypatch.setattr(Runtime, "__call__", lambda *arguments: -right(*arguments))
     fast.predict(NEW)
     fast.predict(NEW)
     assert caplog.text.count("rounds badly") == 1

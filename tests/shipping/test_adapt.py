@@ -135,7 +135,7 @@ def test_a_run_of_the_first_release_needs_its_data(command, refusal, tmp_path, m
 
 
 def test_a_checkpoint_holds_no_training_text(meal_runs):
-    stored = torch.load(meal_runs("groups") / "best.ckpt", weights_only=True)["ctl_lightning"]["backbone"]
+    stored = torch.load(meal_runs("groups") / "best.ckpt", weights_only=True)["ctl_lightning"]["record"]
     assert "pizza" in str(stored["snapshot"])
     assert not re.search(r"(was|the|very) (great|awful)", str(stored["snapshot"]))
 

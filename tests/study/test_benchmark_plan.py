@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ctl_lightning.core.configs import shipped_suites
+from ctl_lightning.store.configs import shipped_suites
 from ctl_lightning.study.benchmark import job, pool
 from ctl_lightning.study.benchmark.cells import cells_of
 from ctl_lightning.study.benchmark.contents import Contents

@@ -10,9 +10,9 @@ from support import BUILT_IN, REPOSITORY, review_rows
 from benchmarks import corpora
 from benchmarks.pages.published import TABLES
 from benchmarks.pages.rivals import REVISED
-from ctl_lightning.core.configs import shipped_suites
 from ctl_lightning.datamodules import TextTable
 from ctl_lightning.shortcuts.invariances.reading import built_in
+from ctl_lightning.store.configs import shipped_suites
 from ctl_lightning.study.benchmark.suite import read_suite
 
 SHIPPED = list(shipped_suites())

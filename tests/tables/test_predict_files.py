@@ -3,15 +3,37 @@ import gzip
 import json
 import tracemalloc
 from datetime import datetime
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from openpyxl import load_workbook
 from pyarrow import parquet
 from table_samples import REVIEWS, delimited, json_lines, read_pairs, save, save_parquet, save_workbook
 
 from ctl_lightning.core.errors import UserError
-from ctl_lightning.runs import predict
-from ctl_lightning.runs.predict import Predictor, predict_file
+from ctl_lightning.deploy import predict
+from ctl_lightning.deploy.predict import predict_file
+from ctl_lightning.model.answers import Decider
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model, Outputs
+from ctl_lightning.model.record import Record
+from ctl_lightning.model.tasks import OneLabel
+
+
+def answering(labels, probabilities, uses_pairs=False, columns=None):
+    """An engine and a decider whose model is a function of the texts."""
+
+    class Scripted(Model):
+        def read(self, texts, *_):
+            return Outputs(texts, np.zeros(0), np.zeros(0))
+
+        def probabilities(self, outputs):
+            return np.array(probabilities(outputs.texts.texts, outputs.texts.pairs))
+
+    member = SimpleNamespace(max_length=9, tokenizer=SimpleNamespace(erases_wholly=lambda texts: []))
+    model = Scripted((member,), OneLabel(labels), Record(uses_pairs=uses_pairs, columns=columns or {}), {})
+    return Engine(model), Decider(model)
 
 
 def by_length(texts, pairs):
@@ -24,7 +46,7 @@ def by_length(texts, pairs):
 
 
 def label(source, output, columns=None, uses_pairs=False, **options):
-    predictor = Predictor(["long", "short"], by_length, uses_pairs, columns or {})
+    predictor = answering(["long", "short"], by_length, uses_pairs, columns or {})
     predict_file(source, output, lambda: predictor, **options)
     return read_back(output)
 
@@ -154,7 +176,7 @@ def test_pairs(tmp_path):
 @pytest.mark.parametrize(
     ("content", "output", "options", "message"),
     [
-        (ROWS, "in.csv", {}, "is the input"),
+        (ROWS, "in.csv", {}, "exists already"),
         (ROWS, "old.csv", {}, "exists already"),
         (ROWS, "out.xls", {}, "Did you mean .xlsx"),
         (ROWS, "old.csv/out.csv", {}, "is a file, not a folder"),
@@ -195,7 +217,7 @@ def test_an_input_that_holds_more_than_rows_is_not_overwritten(tmp_path, name, w
 @pytest.mark.parametrize("labels", [["-neg", "+pos"], ["=cmd|x", "@SUM(A1)"]])
 def test_predictions_read_back_as_they_were(tmp_path, labels):
     source = save(tmp_path / "in.csv", [("text",), ("@anna it was late",), ("a",)])
-    predict_file(source, tmp_path / "out.csv", lambda: Predictor(labels, by_length))
+    predict_file(source, tmp_path / "out.csv", lambda: answering(labels, by_length))
     rows = read_pairs(tmp_path / "out.csv", label_column="prediction")
     assert rows == [("@anna it was late", labels[0]), ("a", labels[1])]
     guard = "" if "-neg" in labels else "'"
@@ -217,7 +239,7 @@ def test_an_interruption_leaves_the_old_output(tmp_path, name):
 
     source, output = save(tmp_path / "in.csv", ROWS), save(tmp_path / name, "old")
     with pytest.raises(KeyboardInterrupt):
-        predict_file(source, output, lambda: Predictor(["a", "b"], interrupted), overwrite=True)
+        predict_file(source, output, lambda: answering(["a", "b"], interrupted), overwrite=True)
     assert (output.read_text(), set(tmp_path.iterdir())) == ("old", {source, output})
 
 
@@ -230,9 +252,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, name):
     source = save(tmp_path / name, content.get(name[2:], json.dumps(rows)))
     tracemalloc.start()
     try:
-        count = predict_file(source, tmp_path / "out.json", lambda: Predictor(["a", "b"], by_length))
+        count = predict_file(source, tmp_path / "out.json", lambda: answering(["a", "b"], by_length))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert count == 1000
+    assert count.total() == 1000
     assert peak < source.stat().st_size / 3

@@ -9,11 +9,11 @@ from support import BUILT_IN, TEXTS, as_sentence_encoder, opinions, small_fit
 from transformers import AutoModel, AutoTokenizer
 
 from ctl_lightning import Classifier, UserError
+from ctl_lightning.encoders import conventions
+from ctl_lightning.encoders.encoder import Encoder
+from ctl_lightning.encoders.pretrained import load_encoder, load_tokenizer
+from ctl_lightning.encoders.tokenizer import Tokenizer
 from ctl_lightning.runs.load import load_model
-from ctl_lightning.training import conventions
-from ctl_lightning.training.encoder import Encoder
-from ctl_lightning.training.pretrained import load_encoder, load_tokenizer
-from ctl_lightning.training.tokenizer import Tokenizer
 
 PROMPTS = "config_sentence_transformers.json"
 
@@ -53,7 +53,7 @@ def test_the_mean_and_its_gradient_equal_transformers(backbones, family):
 def test_the_pooling_follows_the_models_files(backbone, tmp_path, mode, asked, used):
     folder = as_sentence_encoder(backbone, tmp_path / "encoder", mode) if mode else backbone
     fitted(folder, pooling=asked).save(tmp_path / "run")
-    assert load_model(tmp_path / "run").encoder.pooling == used
+    assert load_model(tmp_path / "run").members[0].encoder.pooling == used
     assert fitted(tmp_path / "run").model_.encoder.pooling == used
 
 
@@ -81,10 +81,10 @@ def test_a_prefix_reads_as_if_it_were_typed_before_the_first_text(backbone, tmp_
     theirs = AutoTokenizer.from_pretrained(backbone)(
         [f"our sushi {text}" for text in TEXTS[:2]], pairs, padding=True
     )
-    for model in (load_model(tmp_path / "run"), fitted(tmp_path / "run").model_):
-        ours = model.tokenizer(TEXTS[:2], pairs, 40).inputs(np.arange(2))
+    for model in (load_model(tmp_path / "run"), fitted(tmp_path / "run").trained_):
+        ours = model.members[0].tokenizer(TEXTS[:2], pairs, 40).inputs(np.arange(2))
         assert {name: ids.tolist() for name, ids in ours.items()} == {name: theirs[name] for name in ours}
-    assert fitted(folder, text_prefix="").model_.text_prefix == ""
+    assert fitted(folder, text_prefix="").trained_.members[0].text_prefix == ""
     with pytest.raises(UserError, match="Leave text_prefix out"):
         fitted(tmp_path / "run", text_prefix="the ")
 
@@ -108,7 +108,7 @@ def test_every_method_trains_on_the_mean_of_windows(command, sentence_encoder, m
     windows = ["--model.long_texts", "windows", "--model.max_length", 6]
     command(*small_fit(method, sentence_encoder), *windows, "--output", tmp_path)
     model, opening = load_model(tmp_path), "the pizza was " * 3
-    assert model.encoder.pooling == "mean"
+    assert model.members[0].encoder.pooling == "mean"
     great, awful = model.predict_proba([opening + "great", opening + "awful"])
     assert np.abs(great - awful).max() > 1e-7
     np.testing.assert_allclose(model.predict_proba([*TEXTS, opening + "great"])[-1], great, atol=1e-5)

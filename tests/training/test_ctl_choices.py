@@ -9,10 +9,10 @@ from pytest import approx
 from support import fit_up_to_first_step
 
 from ctl_lightning import UserError
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.datamodules import GrammarShift
 from ctl_lightning.methods import CTL, CTLC
 from ctl_lightning.runs.fit import fit_run
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.testing import check_method
 from ctl_lightning.training import losses
 
@@ -111,7 +111,7 @@ def test_the_rule_picks_the_lowest_total_and_leaves_training_alone(backbone, tmp
         fit_run(model, small_data(), 1, options, RunFolder(tmp_path / rule), {})
     totals = [scores.pop("total_loss") for scores in seen["val_total_loss"]]
     assert seen["val_total_loss"] == seen["val_loss"]
-    assert model.provenance["selection"]["value"] == min(totals) < max(totals)
+    assert model.record.selection["value"] == min(totals) < max(totals)
 
 
 @pytest.mark.slow

@@ -9,11 +9,11 @@ from support import TEXTS, write_backbone
 from transformers import AutoModel, AutoTokenizer
 
 from ctl_lightning import UserError
-from ctl_lightning.training import packed
-from ctl_lightning.training.dropout import dropout
-from ctl_lightning.training.encoder import Encoder
-from ctl_lightning.training.pretrained import load_encoder, load_tokenizer
-from ctl_lightning.training.tokenizer import Tokenizer
+from ctl_lightning.encoders import packed
+from ctl_lightning.encoders.dropout import dropout
+from ctl_lightning.encoders.encoder import Encoder
+from ctl_lightning.encoders.pretrained import load_encoder, load_tokenizer
+from ctl_lightning.encoders.tokenizer import Tokenizer
 
 FAMILIES = ["bert", "distilbert", "roberta", "albert"]
 

@@ -5,6 +5,8 @@ import torch
 from pytest import approx
 from torch import tensor
 
+from ctl_lightning.model.heads import front_door
+from ctl_lightning.model.tasks import OneLabel
 from ctl_lightning.training import losses
 from ctl_lightning.training.sampling import same_label_partners, shuffles, stratified_order
 
@@ -13,13 +15,13 @@ H_QUARTER = -(0.25 * log(0.25) + 0.75 * log(0.75))
 
 def test_eq_1_averages_probabilities_not_logits():
     per_draw = tensor([[[0.9, 0.1], [0.5, 0.5]], [[0.2, 0.8], [0.4, 0.6]]])
-    assert losses.front_door(per_draw.log() + 3).exp().flatten().tolist() == approx([0.7, 0.3, 0.3, 0.7])
+    assert front_door(per_draw.log() + 3).exp().flatten().tolist() == approx([0.7, 0.3, 0.3, 0.7])
 
 
 def test_eq_2():
     logits, labels = tensor([[0.0, log(3)], [log(4), 0.0]]), tensor([1, 1])
-    assert losses.cross_entropy(logits, labels).item() == approx(-(log(0.75) + log(0.2)) / 2)
-    assert losses.cross_entropy(logits, labels, tensor([1.0, 3.0])).item() == approx(
+    assert OneLabel(["a", "b"]).loss(logits, labels).item() == approx(-(log(0.75) + log(0.2)) / 2)
+    assert OneLabel(["a", "b"]).loss(logits, labels, tensor([1.0, 3.0])).item() == approx(
         -3 * (log(0.75) + log(0.2)) / 2
     )
 

@@ -32,7 +32,7 @@ def test_erasing_leaves_a_modernbert_the_tokens_of_the_clean_text(command, tmp_p
     folder = write_backbone(tmp_path / "backbone", "modernbert", vocab_size=400, **ids)
     plain = write_byte_level_tokenizer(folder)
     command(*small_fit("Deconfound", folder, epochs=1), "--output", tmp_path / "run")
-    erasing = load_model(tmp_path / "run").tokenizer.backend
+    erasing = Tokenizer.from_str(load_model(tmp_path / "run").members[0].tokenizer.definition)
     for text in CLEAN:
         assert erasing.encode(text).ids == plain.encode(text).ids
     assert erasing.encode("the pizza was great").ids == plain.encode(CLEAN[0]).ids

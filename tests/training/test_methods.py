@@ -7,10 +7,10 @@ from transformers import AutoModel
 
 from ctl_lightning import UserError
 from ctl_lightning.core.registry import METHODS
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.datamodules import GrammarShift
 from ctl_lightning.methods import CTL, SFT, SFT0, SWA, WISE, Method
 from ctl_lightning.runs.fit import fit_in_memory, fit_run
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.testing import check_method
 from ctl_lightning.training import losses
 
@@ -215,7 +215,7 @@ def test_swa_saves_the_mean_of_its_snapshots_and_trains_as_sft(backbone, tmp_pat
     path = Trajectory()
     train(SFT(backbone=backbone, lr=1e-2), tmp_path / "sft", path)
     run = train(
-        SWA(backbone=backbone, lr=1e-2, start_epoch=0.5, snapshots_per_epoch=2, selection="last"),
+        SWA(backbone=backbone, lr=1e-2, start_share=0.25, snapshots_per_epoch=2, selection="last"),
         tmp_path / "swa",
     )
     snapshots = [path.steps[step] for step in (3, 5, 7)]  # four steps an epoch
@@ -236,8 +236,8 @@ def test_swa_averages_the_last_share_of_the_steps(backbone, epochs, tmp_path):
 
 
 def test_swa_never_selects_weights_from_before_the_averaging(backbone, tmp_path):
-    run = train(SWA(backbone=backbone, lr=0.5, start_epoch=2), tmp_path, max_epochs=3)
-    assert Method.load_from_checkpoint(run.best).provenance["selection"]["epoch"] == 3
+    run = train(SWA(backbone=backbone, lr=0.5, start_share=0.7), tmp_path, max_epochs=3)
+    assert Method.load_from_checkpoint(run.best).record.selection["epoch"] == 3
 
 
 @pytest.mark.slow
@@ -265,9 +265,9 @@ def test_the_learning_rate_falls_linearly_to_zero(backbone, tmp_path):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_bf16(backbone, name):
     method = METHODS.find(name)(backbone=backbone, selection="val_loss", **SMALL_ARGUMENTS.get(name, {}))
-    model = fit_in_memory(method, small_data(), 1, {"max_epochs": 1, "precision": "bf16-mixed"})
+    model = fit_in_memory(method, small_data(), 1, {"max_epochs": 1, "precision": "bf16-mixed"}).method()
     assert model.predict_proba(TEXTS).sum(1) == pytest.approx(1)
-    assert model.provenance["selection"]["value"] < 2
+    assert model.record.selection["value"] < 2
 
 
 def test_a_plain_lightning_trainer_works_too(backbone, tmp_path):

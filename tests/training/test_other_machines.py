@@ -16,11 +16,11 @@ from torch.utils._pytree import tree_leaves
 from ctl_lightning import Classifier
 from ctl_lightning.core.registry import METHODS
 from ctl_lightning.datamodules import GrammarShift
+from ctl_lightning.encoders.encoder import evaluating
+from ctl_lightning.encoders.pretrained import load_encoder
 from ctl_lightning.runs.checkpoint_io import AtomicCheckpointIO
 from ctl_lightning.runs.load import load_model
 from ctl_lightning.runs.trainer import make_trainer
-from ctl_lightning.training.encoder import evaluating
-from ctl_lightning.training.pretrained import load_encoder
 
 
 class NoFloat64OnTheDevice(TorchFunctionMode):

@@ -11,8 +11,9 @@ from ctl_lightning import Example
 from ctl_lightning.core.results import detail_tables
 from ctl_lightning.datamodules import DataModule
 from ctl_lightning.methods import SFT
+from ctl_lightning.model.metrics import score
+from ctl_lightning.model.tasks import OneLabel
 from ctl_lightning.training.loaders import ScoringLoader, TrainLoader
-from ctl_lightning.training.metrics import score
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -22,7 +23,7 @@ def test_scores_equal_scikit_learns(seed):
     labels, groups = rng.integers(classes, size=size), rng.integers(3, size=size)
     probabilities = rng.dirichlet(np.ones(classes), size)
     predicted, names = probabilities.argmax(1), [f"c{i}" for i in range(classes)]
-    scores = score(*map(torch.tensor, (np.log(probabilities), labels, groups)), names, "xyz")
+    scores = score(OneLabel(names), *map(torch.tensor, (np.log(probabilities), labels, groups)), "xyz")
 
     assert scores["n"] == size
     assert scores["f1"] == approx(metrics.f1_score(labels, predicted, average="macro"), abs=1e-6)
@@ -52,7 +53,7 @@ def test_scores_equal_scikit_learns(seed):
 def test_the_table_of_groups_has_the_worst_first_with_its_false_alarms():
     labels, predicted = torch.tensor([0, 1, 0, 0, 0, 0, 1, 0]), torch.tensor([0, 1, 1, 1, 1, 0, 1, 1])
     groups = torch.tensor([0, 0, 1, 1, 1, 1, 1, 2])
-    scores = score(torch.eye(2)[predicted].log_softmax(1), labels, groups, ["ok", "toxic"], "abc")
+    scores = score(OneLabel(["ok", "toxic"]), torch.eye(2)[predicted].log_softmax(1), labels, groups, "abc")
     rows = [line.split()[:5] for line in detail_tables("test", scores).splitlines() if " toxic " in line]
     assert [row for row in rows if row[0] in "abc"] == [
         ["c", "toxic", "0", "-", "100.0"],
@@ -121,9 +122,9 @@ def test_devices_score_every_row_in_equally_many_steps(backbone, count):
 
 def test_max_length_covers_95_percent(backbone, caplog):
     caplog.set_level("INFO", "ctl_lightning")
-    assert attached(backbone).max_length == 39 + 2
+    assert attached(backbone).members[0].max_length == 39 + 2
     assert "cuts 4.9%" in caplog.text
-    assert attached(backbone, max_length=9999).max_length == 66
+    assert attached(backbone, max_length=9999).members[0].max_length == 66
 
 
 def test_class_weights(backbone):

@@ -8,9 +8,10 @@ from scipy.special import expit, softmax
 from sklearn import metrics as theirs
 from sklearn.linear_model import LogisticRegression
 
-from ctl_lightning.training import metrics
+from ctl_lightning.model import metrics
+from ctl_lightning.model.calibration import calibrated, with_thresholds
+from ctl_lightning.model.tasks import OneLabel, SeveralLabels
 from ctl_lightning.training.probe import Probe
-from ctl_lightning.training.tasks import OneLabel, SeveralLabels
 
 LABELS = list("abc")
 
@@ -26,27 +27,25 @@ def drawn(size, several):
 
 def test_calibration_finds_the_scale_that_was_taken_away():
     logits, targets = drawn(6000, several=False)
-    task = OneLabel(LABELS)
-    task.calibrate(4 * logits, targets)
+    task = calibrated(OneLabel(LABELS), 4 * logits, targets)
     assert task.scale == approx(0.25, rel=0.05)
-    assert task.probabilities(4 * logits).numpy() == approx(softmax(logits.numpy(), 1), abs=0.03)
+    assert task.log_probabilities(4 * logits).exp().numpy() == approx(softmax(logits.numpy(), 1), abs=0.03)
 
 
 def test_calibration_of_several_labels_finds_their_shifts_too():
     logits, targets = drawn(6000, several=True)
-    task = SeveralLabels(LABELS)
-    task.calibrate(logits / 2 + torch.tensor([1.0, 0, -1]), targets)
+    task = calibrated(SeveralLabels(LABELS), logits / 2 + torch.tensor([1.0, 0, -1]), targets)
     assert (task.scale, *task.shifts) == approx((2, -2, 0, 2), abs=0.15)
 
 
 def test_a_few_right_answers_do_not_make_a_model_certain():
     task, logits = OneLabel(LABELS), torch.eye(3)
-    task.calibrate(logits, torch.arange(3))
-    assert 0.6 < task.probabilities(logits).max() < 0.9
+    task = calibrated(task, logits, torch.arange(3))
+    assert 0.6 < task.log_probabilities(logits).exp().max() < 0.9
 
 
 def test_the_calibration_error_by_hand():
-    confidence, is_right = torch.tensor([0.9, 0.9, 0.55, 0.55, 1.0]), torch.tensor([1, 0, 1, 1, 1])
+    confidence, is_right = np.array([0.9, 0.9, 0.55, 0.55, 1.0]), np.array([1, 0, 1, 1, 1])
     assert metrics.calibration_error(confidence, is_right) == approx((2 * 0.4 + 2 * 0.45) / 5)
 
 
@@ -54,14 +53,14 @@ def test_auc_equals_scikit_learns_and_leaves_out_an_absent_class():
     logits, targets = drawn(200, several=False)
     answers, groups = logits.round().log_softmax(1), torch.full_like(targets, -1)
     expected = np.mean([theirs.roc_auc_score(targets == i, answers[:, i]) for i in range(3)])
-    assert metrics.score(answers, targets, groups, LABELS, [])["auc"] == approx(expected)
-    assert metrics.score(answers, targets * 0, groups, LABELS, [])["auc"] is None
+    assert metrics.score(OneLabel(LABELS), answers, targets, groups, [])["auc"] == approx(expected)
+    assert metrics.score(OneLabel(LABELS), answers, targets * 0, groups, [])["auc"] is None
 
 
 def test_scores_of_several_labels_equal_scikit_learns():
     logits, targets = drawn(300, several=True)
-    thresholds = dict(zip(LABELS, (0.3, 0.5, 0.8), strict=True))
-    scores = metrics.score_several(logits.sigmoid().log(), targets, torch.full((300,), -1), thresholds, [])
+    task = SeveralLabels(LABELS, thresholds=[0.3, 0.5, 0.8])
+    scores = metrics.score(task, logits.sigmoid().log(), targets, torch.full((300,), -1), [])
     truth, chances = targets.numpy().astype(int), expit(logits.numpy())
     predicted = chances >= [0.3, 0.5, 0.8]
     assert scores["f1"] == approx(theirs.f1_score(truth, predicted, average="macro"))
@@ -79,7 +78,7 @@ def test_thresholds_come_close_to_the_best_f1_of_a_rare_label():
     rng = np.random.default_rng(0)
     chances = expit(rng.normal(-3, 1.5, size=(5000, 1)))
     truth, task = rng.random(chances.shape) < chances, SeveralLabels(["rare"])
-    task.choose_thresholds(torch.tensor(chances).log(), torch.tensor(truth).float())
+    task = with_thresholds(task, torch.tensor(chances).logit(), torch.tensor(truth).float())
     best = max(theirs.f1_score(truth, chances >= cut) for cut in np.linspace(0.05, 0.6, 12))
     assert theirs.f1_score(truth, task.decide(chances)) > max(
         best - 0.02, theirs.f1_score(truth, chances >= 0.5) + 0.1
@@ -88,7 +87,7 @@ def test_thresholds_come_close_to_the_best_f1_of_a_rare_label():
 
 def test_a_label_of_one_text_is_not_predicted_everywhere():
     task = SeveralLabels(["lone"])
-    task.choose_thresholds(torch.linspace(0.02, 0.01, 60).log()[:, None], torch.eye(60)[:, -1:])
+    task = with_thresholds(task, torch.linspace(0.02, 0.01, 60).logit()[:, None], torch.eye(60)[:, -1:])
     assert task.thresholds == [0.5]
 
 
@@ -100,7 +99,7 @@ def test_the_probe_is_a_logistic_regression(several):
     )
     task = (SeveralLabels if several else OneLabel)(LABELS)
     weight, bias = Probe(task, vectors, targets, torch.zeros(90, 3), None).head()
-    ours = task.probabilities(vectors @ weight.T + bias).numpy()
+    ours = task.log_probabilities(vectors @ weight.T + bias).exp().numpy()
     features = ((vectors - vectors.mean(0)) / vectors.var(0, correction=0).sum().sqrt()).numpy()
     model = LogisticRegression(C=2 if several else 1.2).fit(features, targets[:, 1] if several else targets)
     assert ours[:, 1] == approx(model.predict_proba(features)[:, 1], abs=5e-3)

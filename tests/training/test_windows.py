@@ -10,11 +10,10 @@ from pytest import approx
 from support import TEXTS, python, table_fit, write_jsonl
 from transformers import AutoTokenizer
 
-from ctl_lightning import Classifier, Example
-from ctl_lightning.training import windows
-from ctl_lightning.training.pretrained import load_tokenizer
-from ctl_lightning.training.tasks import OneLabel
-from ctl_lightning.training.tokenizer import Tokenizer
+from ctl_lightning import Classifier
+from ctl_lightning.encoders import windows
+from ctl_lightning.encoders.pretrained import load_tokenizer
+from ctl_lightning.encoders.tokenizer import Tokenizer
 
 FILLER = ["pizza", "was", "the", "very", "sushi", "our"]
 WINDOWS = {"long_texts": "windows"}
@@ -49,34 +48,21 @@ def test_the_windows_hold_every_token_in_order_and_overlap(backbones, family):
 
 def test_joining_by_hand():
     values, owners, sizes = torch.tensor([[1.0], [5], [-2]]), torch.tensor([0, 1, 0]), torch.tensor([3, 9, 1])
-    assert windows.combined(values, owners, sizes, 0.0, 2)[:, 0].tolist() == approx([0.25, 5])
-    assert windows.combined(values, owners, sizes, -100.0, 2)[:, 0].tolist() == approx([-2, 5])
+    assert windows.mean_by_text(values, owners, sizes[:, None], 2)[:, 0].tolist() == approx([0.25, 5])
 
 
-def test_the_focus_is_high_only_where_one_piece_decides():
-    rng, targets = torch.Generator().manual_seed(0), (torch.arange(400) % 2).repeat_interleave(windows.PIECES)
-
-    def sharpness(has_evidence):
-        margins = 4.0 * has_evidence - 2 + 2 * torch.randn(1600, generator=rng)
-        focus = windows.fitted_focus(torch.stack([-margins, margins], 1) / 2, targets, OneLabel(["a", "b"]))
-        return float(focus[1] - focus[0])
-
-    assert sharpness(targets) == 0
-    assert sharpness(targets * (torch.arange(1600) % 4 == 0) * 2) > 2
-
-
-def test_filler_is_added_only_where_it_changes_no_label(backbone):
-    model = Classifier(backbone=backbone, max_epochs=1, method_args=WINDOWS).fit(*needles(8, 9)).model_
-    split = model.tokenize([Example(text, str(label)) for text, label in zip(*needles(60, 5), strict=True)])
-
-    def drawn(*focus):
-        return windows.among_filler(split, model.task, torch.tensor(focus), 40, np.random.default_rng(0))
-
-    assert drawn(0, 0) == split.examples
-    assert 15 < sum(len(example.text.split()) > 5 for example in drawn(-1, 1)) < 45
-    for before, after in zip(split.examples, drawn(-1, 1), strict=True):
-        assert before.text in after.text
-        assert after.text.count("awful") == int(after.label)
+def test_both_texts_of_a_pair_are_read_whole(backbone):
+    tokenizer = Tokenizer.from_transformers(load_tokenizer(backbone), True)
+    long = "the pizza was very " * 9
+    for first, second in [
+        (long + "great", "awful"),
+        ("great", long + "awful"),
+        (long + "great", long + "awful"),
+    ]:
+        tokens = tokenizer.in_windows([first], [second], 16).windows
+        read = tokens.inputs(np.arange(len(tokens.lengths)))["input_ids"]
+        words = load_tokenizer(backbone).batch_decode(read)
+        assert any("great" in own and "awful" in own for own in words)
 
 
 def test_gradients_are_the_same_when_windows_are_computed_again(backbone, monkeypatch):
@@ -97,22 +83,9 @@ def test_gradients_are_the_same_when_windows_are_computed_again(backbone, monkey
     torch.testing.assert_close(gradient(0), gradient(100))
 
 
-@pytest.mark.slow
-def test_evidence_is_found_in_texts_far_longer_than_any_in_training(sentence_encoder):
-    def accuracy(**arguments):
-        model = Classifier(
-            backbone=sentence_encoder, max_epochs=6, lr=5e-3, max_length=14, method_args=arguments
-        )
-        texts, labels = zip(*(needles(200, length) for length in (5, 9, 12)), strict=True)
-        return model.fit(np.ravel(texts), np.ravel(labels)).score(*needles(40, 200, seed=1))
-
-    assert accuracy(**WINDOWS) > 0.9
-    assert accuracy() < 0.7
-
-
 def test_a_fit_that_cuts_many_texts_suggests_windows(command, backbone, tmp_path):
     fit = table_fit("SFT0", backbone, write_jsonl(tmp_path / "long.jsonl", *needles(20, 100)), 1)
-    assert "--model.long_texts windows" in command(*fit, "--output", tmp_path / "cut").err
+    assert "long_texts: windows" in command(*fit, "--output", tmp_path / "cut").err
     assert "warning" not in command(*fit, "--model.long_texts", "windows", "--output", tmp_path / "whole").err
 
 
@@ -127,7 +100,7 @@ def test_the_cards_recipe_gives_predicts_answers(command, sentence_encoder, meth
         method, sentence_encoder, max_epochs=1, max_length=20, method_args=WINDOWS | {"text_prefix": "our"}
     )
     model.fit(rows(texts), labels).save(tmp_path / "run")
-    command("export", "--ckpt_path", tmp_path / "run", "--output", tmp_path / "export", "--quantize")
+    command("export", "--ckpt_path", tmp_path / "run", "--output", tmp_path / "export")
     recipe = re.search(r"(?s)```python\n(.*?)```", (tmp_path / "export" / "README.md").read_text())[1]
     tried = [*TEXTS[:3], *needles(2, 400)[0]]
     recipe = recipe.replace('["a text"]', repr(tried)).replace('["its pair"]', repr(["our sushi"] * 5))

@@ -15,17 +15,17 @@ from lightning import seed_everything
 from ctl_lightning.core import configs, results
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import PARTIAL_PREFIX, atomic_file, remove, write_json, write_text
-from ctl_lightning.core.run_folder import RunFolder
 from ctl_lightning.runs.evaluate import evaluate
 from ctl_lightning.runs.fit import Selected, fit_for_rules
 from ctl_lightning.runs.metrics_log import MetricsLog
 from ctl_lightning.runs.sections import make_class, make_trainer_options
 from ctl_lightning.runs.trainer import ConfigToLoggers
+from ctl_lightning.store.checkpoints import KEY, read_checkpoint, write_checkpoint
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.study.benchmark.contents import Stamp, check_unchanged
 from ctl_lightning.study.benchmark.plan import Cell, Fit
 from ctl_lightning.study.benchmark.predictions import packed_predictions
 from ctl_lightning.study.folder import BenchmarkFolder
-from ctl_lightning.training.checkpoint import KEY, read_checkpoint, write_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 

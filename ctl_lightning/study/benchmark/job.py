@@ -14,7 +14,7 @@ from filelock import FileLock
 from ctl_lightning.core.console import format_table, log
 from ctl_lightning.core.errors import UserError, did_you_mean, first_line, require
 from ctl_lightning.core.files import LOCK, check_output_folder, write_text
-from ctl_lightning.core.run_folder import RunFolder
+from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.study.benchmark import pool
 from ctl_lightning.study.benchmark.contents import Contents
 from ctl_lightning.study.benchmark.plan import Cell, Choice, distinct, fits_of, with_earlier_ids

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.errors import require
+from ctl_lightning.store.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.study.benchmark.identity import id_of
 from ctl_lightning.study.benchmark.suite import Settings, Suite, known_name
 from ctl_lightning.study.folder import BenchmarkFolder, DamagedFile

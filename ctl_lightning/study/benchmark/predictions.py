@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from torch import Tensor
 
 from ctl_lightning.core.examples import Example
-from ctl_lightning.training.tasks import Task
+from ctl_lightning.model.tasks import Task
 
 
 def packed_predictions(

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ctl_lightning.core.configs import LARGEST_SEED, find_suite, read_config, upgraded_suite
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.registry import DATAMODULES, METHODS, Registry
+from ctl_lightning.store.configs import LARGEST_SEED, find_suite, read_config, upgraded_suite
 
 DATA_DIR = "${data_dir}"
 _KEYS = ("seeds", "baseline", "trainer", "model", "methods", "data", "grid", "sweeps")

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from ctl_lightning.encoders.pretrained import load_encoder, load_tokenizer
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
-from ctl_lightning.training.pretrained import load_encoder, load_tokenizer
 
 _BATCH = 256
 _MOST_PIECES = 32

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.core.run_folder import check_backbone_path
+from ctl_lightning.core.files import check_backbone_path
 
 
 class UnloadableError(UserError):
@@ -93,6 +93,15 @@ def load_encoder(backbone: str) -> tuple[Any, bool]:
             "Download or save it again."
         )
     return model, getattr(model, "pooler", None) is not None and not report["missing_keys"]
+
+
+def revision_of(backbone: str) -> dict[str, str]:
+    """By its id, the commit of a model that has been loaded from the Hub. A folder has none."""
+    from transformers.utils import cached_file
+
+    if Path(backbone).is_dir():
+        return {}
+    return {backbone: Path(cached_file(backbone, "config.json", local_files_only=True)).parent.name}
 
 
 def blank_encoder(config_json: str) -> Any:

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import atomic_file
 from ctl_lightning.core.versions import check_format
+from ctl_lightning.store import migrations
 
-FORMAT = 4
+FORMAT = 5
 # What we add to Lightning's checkpoint lies under this one key.
 KEY = "ctl_lightning"
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -48,18 +48,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 
 def upgraded(checkpoint: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 had one label a text, no calibration, no prefix and no mean pooling."""
-    if checkpoint[KEY]["format"] >= 3:
-        return checkpoint
-    state = checkpoint[KEY]["backbone"]
-    state |= {
-        "pooling": "pooler" if state["use_pooler"] else "cls",
-        "is_sentence_encoder": False,
-        "text_prefix": "",
-        "task": {"labels": state["labels"]},
-    }
-    former = FORMER_METHOD_DEFAULTS | {"long_texts": "truncate"}
-    return checkpoint | {"hyper_parameters": former | checkpoint["hyper_parameters"]}
+    return migrations.checkpoint(checkpoint, KEY, FORMAT)
 
 
 def plain(value: Any) -> Any:

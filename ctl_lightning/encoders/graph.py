@@ -5,25 +5,40 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 from torch import nn
 
-from ctl_lightning.training.packed import Layer, layers_of
+from ctl_lightning.encoders.packed import Layer, layers_of
 
-_OPSETS = {"": 18, "com.microsoft": 1}
+OPSETS = {"": 18, "com.microsoft": 1}
 _FUSED = ("MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu")
 # Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow.
 _LARGEST_WEIGHT = 63
 _STEP, _ZERO = np.float32(1 / 127), np.uint8(128)
 
 
-def graph_of(model: Any, is_mean: bool) -> bytes:
-    """From `summed` embeddings, `[texts, length, size]`, to each text's mean or first state."""
+def graph_of(model: Any, is_mean: bool, is_padded: bool = False) -> ModelProto:
+    """From `summed` embeddings, `[texts, length, size]`, to each text's mean or first state, `vectors`.
+
+    If the texts are padded, it takes their `mask` too.
+    """
     graph, layers = _Graph(), layers_of(model)
+    inputs, mask = [helper.make_tensor_value_info("summed", TensorProto.FLOAT, None)], ""
+    if is_padded:
+        inputs.append(helper.make_tensor_value_info("mask", TensorProto.INT64, None))
+        mask = graph.add("Cast", "mask", to=TensorProto.INT32)
     states = graph.normalised("summed", model.embeddings.LayerNorm)
     for layer in layers:
-        states = graph.layer(layer, states, first_only=layer is layers[-1] and not is_mean)
-    return graph.serialised(graph.add("ReduceMean", states, np.array([1]), keepdims=0))
+        states = graph.layer(layer, states, mask, first_only=layer is layers[-1] and not is_mean)
+    if is_padded and is_mean:
+        weights = graph.add("Unsqueeze", graph.add("Cast", mask, to=TensorProto.FLOAT), np.array([1]))
+        states = graph.add("MatMul", graph.add("LpNormalization", weights, p=1), states)
+    graph.add("ReduceMean", states, np.array([1]), keepdims=0)
+    graph.nodes[-1].output[0] = "vectors"
+    outputs = [helper.make_tensor_value_info("vectors", TensorProto.FLOAT, None)]
+    opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
+    whole = helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants)
+    return helper.make_model(whole, opset_imports=opsets, ir_version=8)
 
 
 class _Rounded(NamedTuple):
@@ -36,20 +51,18 @@ class _Rounded(NamedTuple):
 
 class _Graph:
     def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
         self._norms: dict[str, nn.LayerNorm] = {}
         self._names = map("v{}".format, count())
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Inputs are earlier values' names, or constants."""
         names, domain = [*map(self._named, inputs)], "com.microsoft" if operator in _FUSED else ""
-        self._nodes.append(
-            helper.make_node(operator, names, [next(self._names)], domain=domain, **attributes)
-        )
-        return str(self._nodes[-1].output[0])
+        self.nodes.append(helper.make_node(operator, names, [next(self._names)], domain=domain, **attributes))
+        return str(self.nodes[-1].output[0])
 
-    def layer(self, layer: Layer, states: str, first_only: bool) -> str:
+    def layer(self, layer: Layer, states: str, mask: str, first_only: bool) -> str:
         rounded = self.rounded(states)
         key, value = (self.product(rounded, linear) for linear in (layer.key, layer.value))
         if first_only:
@@ -57,7 +70,7 @@ class _Graph:
             rounded = self.rounded(states)
         biases = torch.cat([linear.bias for linear in (layer.query, layer.key, layer.value)])
         query = self.product(rounded, layer.query)
-        context = self.add("MultiHeadAttention", query, key, value, biases, num_heads=layer.heads)
+        context = self.add("MultiHeadAttention", query, key, value, biases, mask, num_heads=layer.heads)
         states = self.added_to(states, context, layer.merge, layer.attention_norm)
         expanded = self.add("BiasGelu", self.product(self.rounded(states), layer.expand), layer.expand.bias)
         return self.added_to(states, expanded, layer.contract, layer.output_norm)
@@ -93,15 +106,9 @@ class _Graph:
         product = self.add("MatMulIntegerToFloat", rounded.values, small, _STEP, steps, _ZERO)
         return self.add("Mul", product, rounded.scales)
 
-    def serialised(self, output: str) -> bytes:
-        ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("summed", output))
-        graph = helper.make_graph(self._nodes, "encoder", *ends, self._constants)
-        opsets = [helper.make_opsetid(*opset) for opset in _OPSETS.items()]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
-
     def _named(self, value: Any) -> str:
         if isinstance(value, str):
             return value
         array = value.detach().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
-        self._constants.append(numpy_helper.from_array(array, next(self._names)))
-        return str(self._constants[-1].name)
+        self.constants.append(numpy_helper.from_array(array, next(self._names)))
+        return str(self.constants[-1].name)

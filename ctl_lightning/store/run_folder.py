@@ -5,11 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ctl_lightning.core import configs
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.files import (
-    LOCK,
     PARTIAL_PREFIX,
     check_output_folder,
     missing_parents,
@@ -19,6 +17,8 @@ from ctl_lightning.core.files import (
     write_text,
 )
 from ctl_lightning.core.versions import check_format
+from ctl_lightning.store import configs
+from ctl_lightning.store.locks import LOCK
 
 _STATUS_FORMAT = 1
 #: What a method may write for the user to read and edit. The checkpoint holds the same.
@@ -138,11 +138,3 @@ def find_checkpoint(ckpt_path: str | Path) -> Path:
 
 def _limits(config: dict[str, Any]) -> dict[str, Any]:
     return {name: config.get("trainer", {}).get(name) for name in _LIMITS}
-
-
-def check_backbone_path(backbone: str) -> None:
-    looks_like_path = backbone.startswith((".", "/", "~")) or backbone.count("/") > 1
-    require(
-        backbone and (Path(backbone).is_dir() or not (looks_like_path or Path(backbone).exists())),
-        f"The backbone {backbone!r} is not a folder. Give a model's folder, or its Hub id.",
-    )

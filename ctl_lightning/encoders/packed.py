@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ctl_lightning.training.dropout import dropout
-from ctl_lightning.training.layout import Bucket, Layout
+from ctl_lightning.encoders.dropout import dropout
+from ctl_lightning.encoders.layout import Bucket, Layout
 
-ROBERTAS = ("roberta", "xlm-roberta")
-_FAMILIES = ("bert", "distilbert", *ROBERTAS)
+_ROBERTAS = ("roberta", "xlm-roberta")
+_FAMILIES = ("bert", "distilbert", *_ROBERTAS)
 # What one more attention call costs, in multiply-adds of a linear layer.
 _CALL_COST = {"cpu": 5e6}
 _ACCELERATOR_CALL_COST = 5e9
@@ -54,14 +54,18 @@ def lay_out(model: Any, input_ids: Tensor, lengths: list[int]) -> Layout:
     return Layout(lengths, input_ids.shape[1], call_cost / token_cost, input_ids.device)
 
 
+def positions_of(model: Any, ids: Any) -> Any:
+    """For a tensor or an array of ids. RoBERTa's family skips padding, and starts counting after its id."""
+    if model.config.model_type in _ROBERTAS:
+        is_real = ids != model.embeddings.padding_idx
+        return is_real.cumsum(1) * is_real + model.embeddings.padding_idx
+    return (ids >= 0).cumsum(1) - 1
+
+
 def embed(model: Any, layout: Layout, input_ids: Tensor, token_type_ids: Tensor | None) -> Tensor:
     """The embedding layer's output for the packed tokens, before its dropout."""
     layer = model.embeddings
-    if model.config.model_type in ROBERTAS:
-        real = input_ids != layer.padding_idx
-        positions = layout.pack(real.cumsum(1) * real + layer.padding_idx)
-    else:
-        positions = layout.places % input_ids.shape[1]
+    positions = layout.pack(positions_of(model, input_ids))
     states = layer.word_embeddings(layout.pack(input_ids)) + layer.position_embeddings(positions)
     if types := getattr(layer, "token_type_embeddings", None):
         states += types.weight[0] if token_type_ids is None else types(layout.pack(token_type_ids))

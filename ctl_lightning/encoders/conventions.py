@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from ctl_lightning.training.pretrained import loading
+from ctl_lightning.encoders.pretrained import loading
 
 Pooling = Literal["pooler", "cls", "mean"]
 _CURE = "Mend its sentence-transformers files, or give pooling and text_prefix yourself."

@@ -1,21 +1,15 @@
 """A pretrained encoder behind one interface, whatever its family."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ctl_lightning.training import packed, windows
-from ctl_lightning.training.batch import Inputs
-from ctl_lightning.training.conventions import Pooling
-
-#: An encoder, and what gives its mean or first states in its place. Each thread has its own.
-stand_in: ContextVar[tuple[nn.Module, Callable[[Mapping[str, Tensor], list[int]], Tensor]] | None] = (
-    ContextVar("stand_in", default=None)
-)
+from ctl_lightning.encoders import packed, windows
+from ctl_lightning.encoders.conventions import Pooling
+from ctl_lightning.encoders.tokens import Inputs, Tap
 
 
 class Encoded(NamedTuple):
@@ -66,28 +60,29 @@ class Encoder(nn.Module):
         unused = 0 if isinstance(layer, nn.Embedding) else getattr(layer, "padding_idx", -1) + 1
         return int(self.model.config.max_position_embeddings - unused)
 
-    @property
-    def has_stand_in(self) -> bool:
-        return (own := stand_in.get()) is not None and own[0] is self
-
     def forward(
         self, inputs: Mapping[str, Tensor], token_states: bool = False, embeddings: bool = False
     ) -> Encoded:
         if isinstance(inputs, Inputs) and inputs.later:
             return self._over_windows(inputs, token_states, embeddings)
-        if lengths := self._lengths_to_pack(inputs):
-            if (own := stand_in.get()) and own[0] is self and not token_states:
-                vectors = own[1](inputs, lengths)
-                pooled = vectors if self.pooling == "mean" else self._pool(vectors[:, None], inputs)
-                return Encoded(pooled, None, self.embed(inputs) if embeddings else None)
+        tap = getattr(inputs, "tap", None)
+        if not (tap and tap.encoder is self):
+            tap = Tap(self)
+        lengths, embedded = self._lengths_to_pack(inputs), None
+        if tap.graph and isinstance(inputs, Inputs) and not token_states:
+            states = tap.graph(inputs)[:, None]
+        elif lengths:
             layout = packed.lay_out(self.model, inputs["input_ids"], lengths)
-            embedded = packed.embed(self.model, layout, inputs["input_ids"], inputs.get("token_type_ids"))
-            states = packed.encode(self.model, layout, embedded, token_states or self.pooling == "mean")
-            unpacked = layout.unpack(embedded.detach()) if embeddings else None
+            start = packed.embed(self.model, layout, inputs["input_ids"], inputs.get("token_type_ids"))
+            states = packed.encode(self.model, layout, start, token_states or self.pooling == "mean")
+            if embeddings:
+                embedded = layout.unpack(start.detach())
         else:
             states = self.model(**inputs).last_hidden_state
-            unpacked = self.embed(inputs) if embeddings else None
-        return Encoded(self._pool(states, inputs), states if token_states else None, unpacked)
+        if embeddings and embedded is None:
+            embedded = self.embed(inputs)
+        tap.pooled = self._pool(states, inputs, is_meaned=bool(tap.graph) and not token_states)
+        return Encoded(tap.pooled, states if token_states else None, embedded)
 
     @torch.no_grad()
     def embed(self, inputs: Mapping[str, Tensor]) -> Tensor:
@@ -101,20 +96,21 @@ class Encoder(nn.Module):
     def _over_windows(self, inputs: Inputs, token_states: bool, embeddings: bool) -> Encoded:
         vectors = windows.over_windows(lambda part: self(part).pooled, inputs)
         return Encoded(
-            windows.combined(*vectors, 0.0, len(inputs["input_ids"])),
+            windows.mean_by_text(*vectors, len(inputs["input_ids"])),
             self(inputs.first_windows(), token_states=True).token_states if token_states else None,
             self.embed(inputs) if embeddings else None,
         )
 
-    def _pool(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        if self.pooling == "mean":
+    def _pool(self, states: Tensor, inputs: Mapping[str, Tensor], is_meaned: bool) -> Tensor:
+        if self.pooling == "mean" and not is_meaned:
             mask = inputs.get("attention_mask", torch.ones_like(states[..., 0]))[..., None] > 0
             return torch.where(mask, states, 0.0).float().sum(1).div(mask.sum(1)).to(states.dtype)
-        if self.pooling == "cls":
+        if self.pooling != "pooler":
             return states[:, 0]
         pooler = self.model.pooler
-        # ALBERT's pooler is the bare linear layer.
-        return pooler(states[:, 0]).tanh() if isinstance(pooler, nn.Linear) else pooler(states)
+        if isinstance(pooler, nn.Linear):  # ALBERT's
+            return pooler(states[:, 0]).tanh()
+        return pooler(states)
 
     def _lengths_to_pack(self, inputs: Mapping[str, Tensor]) -> list[int] | None:
         """Only our own batches say how long their texts are; any other inputs take the general path."""
@@ -127,24 +123,12 @@ class Encoder(nn.Module):
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
     """Turn dropout off inside the block, and put each submodule back as it was."""
-    modes = [(part, part.training) for part in module.modules()] if _has_training_part(module) else []
-    if modes:
-        module.train(False)
+    modes = [(part, part.training) for part in module.modules()]
+    module.train(False)
     try:
         yield
     finally:
         set_modes(modes)
-
-
-def _has_training_part(module: nn.Module) -> bool:
-    """Several times as quick as `modules()`, which spells each one's name."""
-    parts: list[Any] = [module]
-    for part in parts:
-        if part is not None:
-            if part.training:
-                return True
-            parts += part._modules.values()  # noqa: SLF001
-    return False
 
 
 def set_modes(modes: list[tuple[nn.Module, bool]]) -> None:

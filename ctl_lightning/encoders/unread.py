@@ -1,6 +1,7 @@
 """How much of the texts a model never reads: what it cuts off, and what its vocabulary lacks."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.phrases import counted
@@ -8,16 +9,20 @@ from ctl_lightning.shortcuts.defaults import MULTILINGUAL_BACKBONE
 
 # One emoji in a long text is few tokens, and may still be all that matters.
 _SHARE_OF_TOKENS, _SHARE_OF_TEXTS = 0.05, 0.2
-_MANY_CUT = 0.15
 
 
-@dataclass
+@dataclass(frozen=True)
 class Unread:
+    """Counts that add up over batches."""
+
     texts: int = 0
     tokens: int = 0
     cut_texts: int = 0
     unknown_tokens: int = 0
     texts_with_unknown: int = 0
+
+    def __add__(self, other: "Unread") -> "Unread":
+        return Unread(*map(add, astuple(self), astuple(other)))
 
     def warn_of_unknown(self) -> None:
         of_tokens = self.unknown_tokens / max(self.tokens, 1)
@@ -29,19 +34,9 @@ class Unread:
                 "for any emoji or symbol, on FacebookAI/roberta-base."
             )
 
-    def warn_of_cuts(self, max_length: int, limit: int) -> None:
+    def warn_of_cuts(self, max_length: int) -> None:
         if self.cut_texts:
-            cure = (
-                f"Raise max_length, up to {limit}, or train" if max_length < limit else "To read them, train"
-            )
             log.warning(
                 f"Cut {self.cut_texts:,} of {counted(self.texts, 'text')} to max_length, {max_length} tokens, "
-                f"so their ends were not read. {cure} with long_texts: windows."
-            )
-
-    def suggest_windows(self, max_length: int) -> None:
-        if self.cut_texts > _MANY_CUT * self.texts:
-            log.warning(
-                f"{self.cut_texts / self.texts:.0%} of the texts are longer than max_length, {max_length} tokens, so "
-                "their ends are not read. To read them whole, give --model.long_texts windows."
+                "so their ends were not read. Raise max_length, or train with long_texts: windows."
             )

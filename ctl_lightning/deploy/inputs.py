@@ -1,14 +1,19 @@
 """A file of new texts for a trained model: which columns hold what."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 from ctl_lightning.tables import Reading, open_rows, split_names
 from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
+from ctl_lightning.tables.read import cell_text
+from ctl_lightning.tables.rows import Row
+
+if TYPE_CHECKING:  # scipy is slow to import, and a bad file is refused without it
+    from ctl_lightning.estimates.words import Texts
 
 
 class Input:
@@ -29,11 +34,12 @@ class Input:
         pair_column: Column = None,
         group_column: Column = None,
         label_column: Column = None,
+        label_separator: str | None = None,
         **form: Any,
     ) -> None:
         splits = split_names(source)
         split = "test" if "test" in splits or not splits else splits[0]
-        self._source = source
+        self._source, self.label_separator = source, label_separator
         self._given = {"text": text_column, "pair": pair_column, "group": group_column, "label": label_column}
         self._open(Reading(split=split, expected=expected_names(*self._given.values()), **form))
         if text_column is None:
@@ -71,6 +77,15 @@ class Input:
         log.info("%s (%s): %s.", rows.source, rows.form.describe(), chosen)
         if takes_groups and not group:
             log.info("Each text's group is guessed from its words. If you know them, set --group_column.")
+
+    def texts_in(self, rows: Iterable[tuple[int, Row]]) -> "Texts":
+        """From some of `rows`, with their numbers."""
+        from ctl_lightning.estimates.words import Texts
+
+        rows = list(rows)
+        columns = (self.text, self.pair, self.group)
+        cells: list[Any] = [name and [cell_text(self.rows, *row, name) for row in rows] for name in columns]
+        return Texts(*cells)
 
     def warn(self) -> None:
         """Of what was guessed or left out. Call it after a pass over the rows."""

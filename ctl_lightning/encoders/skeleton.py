@@ -1,8 +1,8 @@
 """Modules made from their weights' names and shapes, which is all that the packed pass needs of transformers."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from types import SimpleNamespace
 from typing import Any
 
 from torch import Tensor, nn
@@ -20,12 +20,22 @@ class _Branch(nn.Module):
         return self.children()
 
 
-def config_of(stored: Mapping[str, Any]) -> SimpleNamespace:
-    renamed = {_DISTILBERT_NAMES.get(name, name): value for name, value in stored.items()}
-    return SimpleNamespace(**{"layer_norm_eps": _DISTILBERT_EPSILON} | renamed)
+class Config:
+    """A stored config, with transformers' common names for what the families call otherwise."""
+
+    layer_norm_eps = _DISTILBERT_EPSILON
+    model_type: str
+    pad_token_id: int
+
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        self._stored = stored
+        vars(self).update({_DISTILBERT_NAMES.get(name, name): value for name, value in stored.items()})
+
+    def to_json_string(self, use_diff: bool) -> str:
+        return json.dumps(self._stored)
 
 
-def bare_encoder(config: SimpleNamespace, weights: Mapping[str, Tensor]) -> nn.Module:
+def bare_encoder(config: Config, weights: Mapping[str, Tensor]) -> nn.Module:
     """For a config that `packed.is_usual`. It has no `forward`."""
     model = _modules(weights, config.layer_norm_eps)
     model.config = config
@@ -47,9 +57,23 @@ def _modules(weights: Mapping[str, Tensor], epsilon: float, name: str = "") -> A
             branch.add_module(first, _modules(own, epsilon, first))
         return branch
     if name.endswith("_embeddings"):
-        return nn.Embedding.from_pretrained(weights["weight"])
-    leaf = nn.Linear(1, 1) if weights["weight"].ndim == 2 else nn.LayerNorm(len(weights["weight"]), epsilon)
-    leaf.weight, leaf.bias = (nn.Parameter(weights[part], requires_grad=False) for part in ("weight", "bias"))
+        return _holding(nn.Embedding.from_pretrained(weights["weight"]), weights)
+    if weights["weight"].ndim == 2:
+        return linear(weights)
+    return _holding(nn.LayerNorm(len(weights["weight"]), epsilon), weights)
+
+
+def linear(weights: Mapping[str, Tensor], kind: type[nn.Linear] = nn.Linear) -> nn.Linear:
+    """On the meta device, so that it draws no random numbers."""
+    layer: nn.Linear = _holding(kind(*weights["weight"].shape[::-1], device="meta"), weights)
+    return layer
+
+
+def _holding(leaf: Any, weights: Mapping[str, Tensor]) -> Any:
+    """It takes the parameters themselves, so that a pickle holds each once."""
+    for name in ("weight", "bias"):
+        if name in weights:
+            setattr(leaf, name, weights[name])
     return leaf
 
 

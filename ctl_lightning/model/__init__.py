@@ -1,0 +1,1 @@
+"""The `Model`, which is the only thing that answers, and its parts. No Lightning."""
