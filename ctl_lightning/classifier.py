@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,6 +78,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         adaptation_: What `adapt` found, as in `adaptation.json`, if it made this classifier.
         trained_: The `Model` that answers. Threads can share it, and so the classifier.
     """
+
+    trained_: Model
+    classes_: np.ndarray
 
     def __init__(
         self,
@@ -210,7 +214,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def explain(self, X: Any, groups: Any = None) -> list[Explanation]:
         """The words behind each text's answer."""
         explain, (texts, pairs) = Explainer(_model_of(self)), self._texts(X)
-        return list(map(explain, texts, pairs or [None] * len(texts), as_groups(groups, len(texts))))
+        return list(starmap(explain, zip_longest(texts, pairs or [], as_groups(groups, len(texts)))))
 
     def compare(
         self, others: "Mapping[str, Classifier]", X: Any, y: Any, groups: Any = None
@@ -330,7 +334,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: Model, classes: np.ndarray) -> Self:
         self.trained_, self.classes_, columns = model, classes, model.record.columns
         for name in ("feature_names_in_", "adaptation_", "model_", "_engine"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if model.record.adaptation:
             self.adaptation_ = model.record.adaptation
         if columns.keys() >= {"text", "pair"}:

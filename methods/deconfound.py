@@ -117,7 +117,7 @@ class Deconfound(Copying):
         return read_invariances(self.hparams["invariances"]) if self.hparams["invariances"] else []
 
     def _tokenize_again(self) -> None:
-        records = (self.record.plan or {}).get("invariances")
+        records = (self.record.plan or {}).get("invariances", [])
         is_due = records and self.hparams["offset"] != "none" and not self._has_decoys
         if is_due:
             sets = [*map(WordSet.from_record, records)]

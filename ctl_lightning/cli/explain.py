@@ -1,7 +1,7 @@
 """`explain`: the words behind each answer."""
 
 import json
-from itertools import islice, repeat
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from ctl_lightning.cli.parser import Parser, count, reading
@@ -53,7 +53,7 @@ def run(words: list[str]) -> None:
         given.choose(model.record.columns, model.record.uses_pairs, model.takes_groups)
         read = given.texts_in(given.rows)
         given.warn()
-        texts = list(zip(read.texts, read.pairs or repeat(None), read.groups or repeat(None), strict=False))
+        texts = list(zip_longest(read.texts, read.pairs or [], read.groups or []))
     elif model.record.uses_pairs:
         require(
             options.pair is not None, "This model was trained on pairs of texts. Give the second in --pair."

@@ -65,7 +65,8 @@ def _modules(weights: Mapping[str, Tensor], epsilon: float, name: str = "") -> A
 
 def linear(weights: Mapping[str, Tensor], kind: type[nn.Linear] = nn.Linear) -> nn.Linear:
     """On the meta device, so that it draws no random numbers."""
-    layer: nn.Linear = _holding(kind(*weights["weight"].shape[::-1], device="meta"), weights)
+    outputs, inputs = weights["weight"].shape
+    layer: nn.Linear = _holding(kind(inputs, outputs, device="meta"), weights)
     return layer
 
 

@@ -91,7 +91,7 @@ class Tokenizer:
 
     def in_windows(self, texts: Sequence[str], pairs: Sequence[str] | None, length: int) -> WindowedTokens:
         """Whole texts, as overlapping windows. Of a pair, each window of one meets each of the other."""
-        overlap, counts = self.overlap(length, pairs is not None), []
+        overlap, counts = self.overlap(length, pairs is not None), list[int]()
 
         def windows() -> Iterator[list[Encoding]]:
             for chunk in _chunks(texts, pairs):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -34,8 +35,8 @@ class Texts:
 
     def at(self, rows: Iterable[int]) -> "Texts":
         rows = list(rows)
-        pairs, groups = (own and [own[row] for row in rows] for own in (self.pairs, self.groups))
-        return Texts([self.texts[row] for row in rows], pairs, groups)
+        columns: list[Any] = [self.texts, self.pairs, self.groups]
+        return Texts(*(own and [own[row] for row in rows] for own in columns))
 
     def __len__(self) -> int:
         return len(self.texts)

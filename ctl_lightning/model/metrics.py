@@ -85,7 +85,7 @@ def _overall(task: Task, truth: np.ndarray, given: np.ndarray) -> dict[str, Any]
 
 def _of_group(task: Task, truth: np.ndarray, given: np.ndarray) -> dict[str, Any]:
     """A class's false alarms are the share of the texts of other classes that were taken for it."""
-    scores = _overall(task, truth, given) | {"small": len(truth) < SMALL_GROUP, "classes": {}}
+    scores: dict[str, Any] = _overall(task, truth, given) | {"small": len(truth) < SMALL_GROUP, "classes": {}}
     if task.has_several:
         return scores
     scores["false_alarms"] = {}

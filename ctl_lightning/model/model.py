@@ -8,6 +8,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class Model:
             return Outputs(texts, logits, np.zeros((0, size), np.float32))
         check_pairs(self.record, texts.pairs is not None)
         parts, unread = [], []
-        for member, graph in zip(self.members, graphs or [None] * len(self.members), strict=True):
+        for member, graph in zip_longest(self.members, graphs):
             tokens = member.tokens_of(texts)
             unread.append(member.tokenizer.unread_in(tokens, self.record.uses_pairs))
             with torch.inference_mode():

@@ -163,4 +163,4 @@ class SeveralLabels(Task):
 def restored_task(state: dict[str, Any]) -> Task:
     settings = dict(state)
     kind = {own.problem_type: own for own in (OneLabel, SeveralLabels)}[settings.pop("problem_type")]
-    return kind(**settings)  # type: ignore[abstract]
+    return kind(**settings)

@@ -78,7 +78,9 @@ def held_out_splits(record: Record, test: str | None) -> dict[str, list[Example]
 
 def _settings_of(record: Record, data_options: list[str]) -> dict[str, Any]:
     """The run's seed and data. Its trainer options stay behind: scoring may be on other hardware."""
-    settings = {key: record.config[key] for key in ("seed_everything", "data") if key in record.config}
+    settings: dict[str, Any] = {
+        key: record.config[key] for key in ("seed_everything", "data") if key in record.config
+    }
     if "test" in data_options and "data" in settings:
         arguments = _for_other_test_files(settings["data"].get("init_args", {}), data_options)
         settings["data"] = settings["data"] | {"init_args": arguments}

@@ -81,7 +81,8 @@ def _section(section: Any, role: str, version: int, whole: Settings, shared: Set
         spec = {"class_path": section}
     if not (isinstance(spec, dict) and isinstance(spec.get("init_args") or {}, dict)):
         return section
-    name, former = str(spec.get("class_path", "")), {}
+    name = str(spec.get("class_path", ""))
+    former: Settings = {}
     if version == 1:
         former |= _IN_FORMAT_1.get(name.rpartition(".")[2], {})
     if role == "model":
