@@ -1,5 +1,6 @@
 """Text classifiers that keep working when the shortcuts in their training data stop holding."""
 
+import os
 from typing import TYPE_CHECKING
 
 from ctl_lightning.core.lazy import lazy_names
@@ -12,6 +13,15 @@ if TYPE_CHECKING:
     from ctl_lightning.core.examples import Example as Example
     from ctl_lightning.deploy.checkup import Checkup as Checkup
     from ctl_lightning.deploy.explanation import Explanation as Explanation
+
+# The libraries read these when they load. A user's own setting wins.
+for _name, _value in {
+    "ORT_DISABLE_TELEMETRY": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "WANDB_ERROR_REPORTING": "false",
+}.items():
+    os.environ.setdefault(_name, _value)
 
 # The public names, each with its module. They load on first use, so importing the package stays quick.
 _PUBLIC = {

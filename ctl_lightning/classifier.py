@@ -39,6 +39,7 @@ from ctl_lightning.runs.fit import fit_in_memory
 from ctl_lightning.runs.load import model_of, open_checkpoint
 from ctl_lightning.runs.snapshots import with_snapshot
 from ctl_lightning.store.checkpoints import is_plain, plain
+from ctl_lightning.store.locks import claimed
 from ctl_lightning.store.models import checkpoint_of, parts_in
 from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.store.saving import save_model
@@ -58,12 +59,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Args:
         method: A registered name, a class path, or a class.
-        backbone: A Hub id, or a folder. `None` is the method's default, BERT-base for ours.
+        backbone: A Hub id, or a folder. `None` is the method's default.
         max_epochs: The most epochs to train; early stopping may end sooner.
         lr: The peak learning rate. `None` is the method's default.
         seed: Fixes the validation split and the training.
         batch_size: Examples in a step.
-        max_length: Texts are cut to this many tokens. `None` covers 95% of the training texts.
+        max_length: Texts are cut to this many tokens. `None` reads them whole.
         class_weight: `"balanced"`, a weight for each label, or `None`.
         patience: Stop after this many epochs that do not improve; `None` never stops early.
         val_fraction: The share of the examples held out to select the weights and calibrate; 0 for none.
@@ -246,10 +247,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Write a folder that `load` opens, as do the commands `predict`, `test`, `export` and `audit`."""
         check_is_fitted(self)
         run = RunFolder(Path(folder))
-        require(
-            overwrite or not run.best.exists(),
-            f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
-        )
         parameters = self.get_params(deep=False) | {"method": self.trained_.record.method}
         del parameters["engine"]  # it suits a machine, and is chosen on loading
         saved = {
@@ -258,7 +255,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "classes": [label if is_plain(label) else str(label) for label in plain(self.classes_.tolist())],
             "dtype": self.classes_.dtype.str,
         }
-        save_model(replace(self.trained_, record=replace(self.trained_.record, classifier=saved)), run.path)
+        with claimed(run.path):
+            require(
+                overwrite or not run.best.exists(),
+                f"{run.path} already holds a model. Choose another folder, or pass overwrite=True.",
+            )
+            save_model(replace(self.trained_, record=replace(self.trained_.record, classifier=saved)), run)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None, engine: str = "exact") -> Self:

@@ -10,19 +10,20 @@ from torch import Tensor, nn
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.splitting import folds_of
 from ctl_lightning.model.heads import as_read_by
+from ctl_lightning.training.backbone import FEW_A_CLASS
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 from ctl_lightning.training.probe import Probe
+from ctl_lightning.training.scoring import LOGGED
 
 _MOST_TEXTS = 20_000
 _FREEDOMS = (1.0, 10.0, 100.0)
 # A freer probe is a worse start, so it must lower the validation loss by this share.
 _WORTH_IT = 0.03
 
-#: Under so many texts a class, a validation split would cost more than it could tell.
-FEW_A_CLASS = 100
 # Without validation, fine-tuning sees about so many texts, and every text at least twice.
 _TEXTS_SEEN, _LEAST_EPOCHS = 1500, 2
 # Where that makes it long, a probe with this cross-validated F1 is kept as it is.
@@ -80,6 +81,14 @@ class ProbeStart(Method):
             else math.inf
         )
         return min(super().planned_steps(), own)
+
+    def on_train_start(self) -> None:
+        """No validation follows, so the loggers get the cross-validated scores in its place."""
+        if self.is_few_shot and self.record.cross_validation and not self.is_resumed_fit:
+            for logger in self.loggers:
+                logger.log_metrics(
+                    {f"val_{key}": self.record.cross_validation[key] for key in LOGGED}, step=0
+                )
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
         """Lightning skips the rest of the epoch on -1."""
@@ -144,7 +153,8 @@ class ProbeStart(Method):
 
     def _start_with_few(self, probe: Probe) -> None:
         """Cross-validation stands in for the validation split."""
-        logits, texts = probe.held_out_logits(), len(probe.vectors)
+        logits = probe.held_out_logits(torch.tensor(folds_of(self.train_set.examples)))
+        texts = len(probe.vectors)
         # The fewer the texts, the more the penalty has shrunk the logits.
         scores = self._judge(logits, self.train_set, usual_scale=1 + 10 / math.sqrt(texts))
         self.note(cross_validation=scores)

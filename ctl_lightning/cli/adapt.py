@@ -1,9 +1,12 @@
 """`adapt`: fit a run to unlabelled texts."""
 
+from argparse import Namespace
+
 from ctl_lightning.cli.parser import Parser, reading
 from ctl_lightning.core.errors import require
 from ctl_lightning.deploy.inputs import Input
-from ctl_lightning.store.run_folder import find_checkpoint
+from ctl_lightning.store.locks import claimed
+from ctl_lightning.store.run_folder import RunFolder, find_checkpoint
 
 
 def run(words: list[str]) -> None:
@@ -22,7 +25,11 @@ def run(words: list[str]) -> None:
         f"{options.output} holds the run that is to be adapted, which stays as it is. Choose another --output.",
     )
     given = Input(options.input, **reading(options))
+    with claimed(options.output):  # or a fit could finish there meanwhile
+        _adapt(given, options)
 
+
+def _adapt(given: Input, options: Namespace) -> None:
     from ctl_lightning.deploy.adapt import adapted, summary
     from ctl_lightning.deploy.batch import as_judge, read_batch
     from ctl_lightning.model.engine import Engine
@@ -34,5 +41,5 @@ def run(words: list[str]) -> None:
     engine = Engine(model, options.engine, options.batch_size)
     new = adapted(engine, batch)
     engine.report()
-    save_model(new, options.output)
+    save_model(new, RunFolder(options.output))
     print(f"{summary(new.record.adaptation or {})}\n\nThe run is in {options.output}.")

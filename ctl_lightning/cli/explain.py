@@ -73,6 +73,9 @@ def run(words: list[str]) -> None:
         if output.suffix.lower() == ".html"
         else (json.dumps(own.to_dict()) + "\n" for own in found)
     )
-    with atomic_file(output) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
+    with (
+        atomic_file(output, options.overwrite) as scratch,
+        scratch.open("w", encoding="utf-8", errors="replace") as file,
+    ):
         file.writelines(lines)
     print(f"Wrote {output}.")

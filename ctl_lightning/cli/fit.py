@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from ctl_lightning.cli.output import is_first_process
-from ctl_lightning.core.console import log
+from ctl_lightning.core.console import is_first_process, log
 from ctl_lightning.core.errors import require
 from ctl_lightning.runs import first_checks
 from ctl_lightning.runs.arguments import Arguments

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from ctl_lightning.core.console import NOTES, log
+from ctl_lightning.core.console import NOTES, is_first_process, log
 
 # Set before the libraries load, since that is when they read them. A user's own setting wins.
 _QUIET_LIBRARIES = {
@@ -25,10 +25,3 @@ def show_notes() -> None:
     log.setLevel(logging.INFO if is_first_process() else logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that cannot show a letter gets an escape
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def is_first_process() -> bool:
-    """Under DDP every process runs the whole command."""
-    return all(
-        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
-    )

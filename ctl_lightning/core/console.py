@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,6 +41,13 @@ def notes(verbose: bool) -> Iterator[None]:
             log.setLevel(level)
         if not has_handler:
             log.removeHandler(NOTES)
+
+
+def is_first_process() -> bool:
+    """Under DDP every process runs the whole command."""
+    return all(
+        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+    )
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:

@@ -3,9 +3,12 @@
 import json
 import os
 import shutil
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 from ctl_lightning.core.errors import UserError, require
@@ -57,8 +60,11 @@ def check_backbone_path(backbone: str) -> None:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same extension; it replaces `path` if the block succeeds."""
+def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with the same extension; it replaces `path` if the block succeeds.
+
+    Without `overwrite`, a file that has appeared there meanwhile stays.
+    """
     if path.is_dir():
         raise UserError(f"Cannot write {path}: it is a folder. Give --output the name of a file.")
     scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")
@@ -66,11 +72,15 @@ def atomic_file(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        require(
+            overwrite or not path.exists(),
+            f"{path} has been written meanwhile, and stays. Choose another --output.",
+        )
         scratch.replace(path)
 
 
 @contextmanager
-def atomic_folder(folder: Path) -> Iterator[Path]:
+def atomic_folder(folder: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch folder whose entries move into `folder` if the block succeeds.
 
     Entries of the same name are replaced. Whatever else `folder` holds is the user's, and stays.
@@ -81,9 +91,13 @@ def atomic_folder(folder: Path) -> Iterator[Path]:
     with _cleaned_up(folder, scratch):
         scratch.mkdir()
         yield scratch
-        if not existed:
+        if not folder.exists():
             scratch.replace(folder)
             return
+        require(
+            overwrite or not any((folder / entry.name).exists() for entry in scratch.iterdir()),
+            f"{folder} has been written meanwhile, and stays. Choose another --output.",
+        )
         for entry in scratch.iterdir():
             if entry.is_dir():
                 remove(folder / entry.name)
@@ -121,6 +135,10 @@ def remove_if_empty(folders: list[Path]) -> None:
 def _cleaned_up(target: Path, scratch: Path) -> Iterator[None]:
     """Make the parents of `target`; afterwards remove `scratch`, and any parent made for nothing."""
     made = missing_parents(target)
+    # Left to itself, SIGTERM would end the process without any cleaning up.
+    is_unhandled = current_thread() is main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if is_unhandled:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield
@@ -129,6 +147,8 @@ def _cleaned_up(target: Path, scratch: Path) -> Iterator[None]:
     finally:
         remove(scratch)
         remove_if_empty(made)
+        if is_unhandled:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def cannot_write(path: Path, error: OSError) -> UserError:

@@ -28,6 +28,15 @@ def hold_out(examples: Sequence[Example], fraction: float, seed: int) -> tuple[l
     return [e for key, e in rows if key not in held], [e for key, e in rows if key in held]
 
 
+def folds_of(examples: Sequence[Example], count: int = 5) -> list[int]:
+    """For cross-validation, each example's fold. Classes are dealt evenly, and a text's copies stay together."""
+    keys, sizes = [text_key(example) for example in examples], label_counts(examples)
+    classes = [min(names_of(example.label), key=sizes.__getitem__, default="") for example in examples]
+    class_of = dict(zip(keys, classes, strict=True))
+    fold_of = {key: place % count for place, key in enumerate(sorted(class_of, key=class_of.__getitem__))}
+    return [fold_of[key] for key in keys]
+
+
 def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
     """How many of `examples` repeat a text of `others`."""
     known = {text_key(example) for example in others}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from scipy.special import logsumexp
 
 from ctl_lightning.core.examples import as_json
@@ -19,6 +20,10 @@ from ctl_lightning.tables.cells import as_text
 
 #: A text of more distinct words is explained in as many stretches.
 MOST_REMOVALS = 400
+# Each removal reads the text again. So a long one gets fewer, within this many characters in all.
+_MOST_CHARACTERS, _LEAST_REMOVALS = 600_000, 4
+# A combining mark belongs to its letter.
+_WORD = regex.compile(rf"(?:{patterns.TOKEN.pattern})\p{{M}}*")
 
 
 class _Piece(NamedTuple):
@@ -50,7 +55,9 @@ class Explainer:
         if not first.reads_windows:
             read = first.tokenizer.read_up_to(text, pair, first.max_length)
         pieces = [piece for side, own in enumerate(sides) for piece in self._pieces(side, own, read[side])]
-        pieces = _fewer_keys(pieces)
+        pieces = _fewer_keys(
+            pieces, min(max(_MOST_CHARACTERS // (1 + sum(read)), _LEAST_REMOVALS), MOST_REMOVALS)
+        )
         # What the encoder never sees can only move an adapted model.
         keys = list(
             dict.fromkeys(p.key for p in pieces if p.treatment in (None, "merged") or self._is_read_anew(p))
@@ -69,7 +76,7 @@ class Explainer:
         if model.adaptation:  # it finds its shortcuts in the whole text
             outputs = replace(outputs, texts=variants([*map(len, sides)]))
         probabilities = model.probabilities(outputs)[:1]
-        label = int(probabilities[0].argmax())
+        label = int((probabilities + model.task.decide(probabilities)).argmax())
         odds = self._log_odds(model.adjusted(outputs).numpy(), label)
         effects = dict(zip(keys, (odds[0] - odds[1:]).tolist(), strict=True))
         words = [
@@ -101,10 +108,10 @@ class Explainer:
         for span, key, treatment in sorted(found, key=lambda own: (own[0][0], -own[0][1])):
             if not marked or span[0] >= marked[-1][0][1]:
                 marked.append((span, f"{treatment} {key}", treatment))
-        wholes = [match.span() for match in patterns.TOKEN.finditer(text, 0, read)]
+        wholes = [match.span() for match in _WORD.finditer(text, 0, read)]
         starts, place = [start for start, _ in wholes], 0
         for span, key, how in [*marked, ((len(text), len(text)), "", None)]:
-            for word in patterns.TOKEN.finditer(text, place, max(min(span[0], read), place)):
+            for word in _WORD.finditer(text, place, max(min(span[0], read), place)):
                 whole = wholes[bisect_right(starts, word.start()) - 1]
                 yield _Piece(side, word.span(), whole, f"{side} {patterns.fold(word[0])}", None)
             if (start := max(place, read)) < span[0] and (rest := text[start : span[0]]).strip():
@@ -115,10 +122,10 @@ class Explainer:
             place = span[1]
 
 
-def _fewer_keys(pieces: list[_Piece]) -> list[_Piece]:
-    if len({piece.key for piece in pieces}) <= MOST_REMOVALS:
+def _fewer_keys(pieces: list[_Piece], most: int) -> list[_Piece]:
+    if len({piece.key for piece in pieces}) <= most:
         return pieces
-    step = math.ceil(len(pieces) / MOST_REMOVALS)
+    step = math.ceil(len(pieces) / most)
     return [
         own if own.treatment else own._replace(key=str(place // step)) for place, own in enumerate(pieces)
     ]
@@ -126,11 +133,12 @@ def _fewer_keys(pieces: list[_Piece]) -> list[_Piece]:
 
 def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
     """A word goes with the space before it, since some vocabularies spell a double space."""
-    for start, end in sorted(set(spans), reverse=True):
-        before, after = text[:start], text[end:]
-        text = (
-            before.removesuffix(" ") + after
-            if before and not after[:1].isalnum()
-            else before + after.removeprefix(" ")
-        )
-    return text
+    kept, place = [], 0
+    for start, end in sorted(set(spans)):
+        if start > 0 and not text[end : end + 1].isalnum():
+            start -= text[start - 1] == " "
+        else:
+            end += text[end : end + 1] == " "
+        kept.append(text[place : max(start, place)])
+        place = max(end, place)
+    return "".join([*kept, text[place:]])

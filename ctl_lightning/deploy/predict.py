@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import require
-from ctl_lightning.core.files import check_output_file
+from ctl_lightning.core.files import atomic_file, check_output_file
 from ctl_lightning.core.phrases import counted, listed
 from ctl_lightning.deploy.inputs import Input
 from ctl_lightning.tables.file import File, suffix
@@ -72,7 +72,8 @@ def predict_file(
         {renamed.get(name, name): cell for name, cell in row.items()} | (line if is_json else _as_cells(line))
         for row, line in _answered(given, count, engine, decide, tally)
     )
-    write_rows(output, kept | added, labelled, model.labels)
+    with atomic_file(output, overwrite) as scratch:
+        write_rows(scratch, kept | added, labelled, model.labels)
     return tally
 
 

@@ -21,6 +21,8 @@ from ctl_lightning.encoders.tokens import Inputs
 # Enough to keep a core's matrix unit busy, and few enough for its cache.
 _TOKENS_A_CALL = 384
 
+onnxruntime.disable_telemetry_events()  # it may have been imported before our setting was made
+
 
 def obstacle(encoder: Encoder) -> str | None:
     """Why the encoder cannot be run this way."""

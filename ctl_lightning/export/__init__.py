@@ -18,6 +18,7 @@ _OPTIONAL_FILES = (INT8_MODEL, "model.onnx.data", "model.safetensors", "weights.
 def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrite: bool = False) -> None:
     checkpoint_file = find_checkpoint(ckpt_path)
     check_output_folder(output, overwrite)
+    _check_only_an_export_is_replaced(output)
     missing = [name for name in ("onnx", "onnxruntime", "onnxscript") if find_spec(name) is None]
     require(
         not missing,
@@ -37,7 +38,7 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
         log.warning("The export draws Phi from the bank, so that an answer does not depend on its batch.")
         method.hparams["phi_source"] = "bank"
     model, summary = method.as_model(), (type(method).__doc__ or "").strip().partition("\n")[0]
-    with atomic_folder(output) as scratch:
+    with atomic_folder(output, overwrite) as scratch:
         write_tokenizer(model.members[0], scratch)
         has_pipeline = write_weights(model, scratch)
         log.info("Tracing the ONNX graph.")
@@ -53,3 +54,21 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
         stale = [name for name in _OPTIONAL_FILES if not (scratch / name).exists()]
     for name in stale:
         remove(output / name)
+
+
+def _check_only_an_export_is_replaced(folder: Path) -> None:
+    config = folder / "config.json"
+    if config.is_file() and b'"ctl_lightning"' in config.read_bytes():
+        return
+    for name in (
+        ONNX_MODEL,
+        "README.md",
+        "config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        *_OPTIONAL_FILES,
+    ):
+        require(
+            not (folder / name).exists(),
+            f"{folder / name} is not part of an earlier export, and would be lost. Move it, or choose another --output.",
+        )

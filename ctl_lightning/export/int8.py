@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from scipy.special import ndtr
 from torch import Tensor, nn
@@ -18,7 +17,7 @@ from ctl_lightning.encoders.runtime import rows_of, tables_of
 from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.estimates.snapshot import texts_of
 from ctl_lightning.estimates.words import Texts
-from ctl_lightning.export.onnx_model import answers_of, expected_of, traced
+from ctl_lightning.export.onnx_model import answers_of, expected_of, session_of, traced
 from ctl_lightning.model.engine import gauge_for, int8_obstacle, rounding_error
 from ctl_lightning.model.model import Model
 from ctl_lightning.runs.reopen import stored_data
@@ -86,7 +85,7 @@ def _filled_in(
 
 def _check(model: Model, path: Path) -> None:
     """Some texts show how far rounding moves an answer, and the snapshot how many answers are that close."""
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    session = session_of(path)
     texts, task = _texts_to_try(model), model.task
     exact = expected_of(model, texts)
     rounded = np.concatenate([answers_of(session, model, texts.at([row])) for row in range(len(texts))])

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
+from onnxscript import ir
 from torch import Tensor, nn
 
 from ctl_lightning.core.errors import UserError, first_line, require
@@ -41,16 +42,16 @@ class _Probabilities(nn.Module):
         encoded = member.encode_windows(inputs, *self.stand_ins)
         if member.reads_windows:
             # There are no more texts than windows, and the rows that no text takes are dropped.
-            owners, sizes = tensors[-1], inputs["attention_mask"].sum(1, keepdim=True)
-            encoded = member.joined(encoded, owners, sizes, owners.shape[0])
-            encoded = encoded[torch.arange(owners.shape[0]) <= owners.max()]
+            rows, sizes = torch.arange(encoded.shape[0]), inputs["attention_mask"].sum(1, keepdim=True)
+            owners = torch.cat([tensors[-1], rows])[rows]  # where none are given, each row is a text
+            encoded = member.joined(encoded, owners, sizes, encoded.shape[0])[rows <= owners.max()]
         return self.model.task.log_probabilities(member.parted(encoded)[0]).exp()
 
 
 def write_onnx(model: Model, path: Path) -> None:
     size = sum(tensor.nbytes for tensor in model.weights.values())
     traced(model).save(path, external_data=size > _LARGEST_SINGLE_FILE)
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    session = session_of(path)
     for probe in _PROBES:
         texts = _texts(model, probe)
         gap = np.abs(answers_of(session, model, texts) - expected_of(model, texts)).max()
@@ -85,7 +86,18 @@ def traced(model: Model, stand_ins: Sequence[nn.Module] = ()) -> Any:
     program.rename_axes(dict(zip(graph.inputs[0].shape, ("batch", "length"), strict=True)))
     for node in graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
+    for value in graph.inputs:
+        if value.name.endswith(_OWNERS):  # a default makes it optional
+            value.shape = ir.Shape(["windows"])
+            value.const_value = ir.tensor(np.zeros(0, np.int64), name=value.name)
+            graph.register_initializer(value)
     return program
+
+
+def session_of(path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # it remarks on every input that has a default
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def answers_of(session: Any, model: Model, texts: Texts) -> np.ndarray:

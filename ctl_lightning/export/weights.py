@@ -16,7 +16,7 @@ from ctl_lightning.model.heads import linear_kind
 from ctl_lightning.model.member import Member
 from ctl_lightning.model.model import Model
 
-FORMAT = 2
+FORMAT = 3
 # tanh(x * this) / this is within a millionth of x for a usual state, and both factors fit in float16.
 _TANH_IS_LINEAR = 2.0**-12
 _LARGEST_HALF = 2.0**15
@@ -74,13 +74,16 @@ def write_weights(model: Model, folder: Path) -> bool:
     config.id2label = dict(enumerate(model.labels))
     config.label2id = {label: position for position, label in enumerate(model.labels)}
     config.problem_type = model.task.problem_type
+    thresholds = model.task.thresholds or None
+    if model.task.has_several:
+        thresholds = thresholds or [0.5] * len(model.labels)
     config.ctl_lightning = {
         "format": FORMAT,
         "method": model.record.method,
         "pooling": first.encoder.pooling,
         "text_prefix": first.text_prefix,
         "calibration": {"scale": model.task.scale, "shifts": model.task.shifts},
-        "thresholds": model.task.thresholds or None,
+        "thresholds": thresholds,
         "window_stride": window_stride(model),
     }
     if head is None:

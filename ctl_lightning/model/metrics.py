@@ -39,7 +39,7 @@ def score(
     }
     if task.has_several:
         for place, own in enumerate(classes.values()):
-            own["threshold"] = task.thresholds[place]
+            own["threshold"] = task.thresholds[place] if task.thresholds else 0.5
             own |= {"ece": calibration_error(probabilities[:, place], truth[:, place]), "auc": aucs[place]}
         particular = {"ece": fmean(own["ece"] for own in classes.values())}
     else:

@@ -21,8 +21,9 @@ class Task(ABC):
 
     Attributes:
         labels: The names, in the order of the logits.
-        shifts: One for each label, or none. Those of a softmax change its answers, so only `adapt` sets them.
-        thresholds: With several labels, the probability from which each is predicted.
+        shifts: One for each label, or none.
+        thresholds: With several labels, the probability from which each is predicted. With one, the answer is the
+            label whose probability is the highest multiple of its threshold; without any, the likeliest.
     """
 
     #: As transformers names it.
@@ -81,7 +82,7 @@ class Task(ABC):
         """For each text, how far a calibrated logit must move to change its answer."""
         if self.has_several:
             return np.abs(logit(probabilities) - logit(self.thresholds or 0.5)).min(axis=1)
-        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+        second, first = np.sort(probabilities / np.array(self.thresholds or 1.0), axis=1)[:, -2:].T
         return logit(first / (first + second))
 
     def state(self) -> dict[str, Any]:
@@ -118,10 +119,11 @@ class OneLabel(Task):
         return logits - logits.mean(-1, keepdim=True)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities.argmax(1)[:, None] == np.arange(len(self.labels))
+        best = (probabilities / np.array(self.thresholds or 1.0)).argmax(1)
+        return best[:, None] == np.arange(len(self.labels))
 
     def answers(self, probabilities: np.ndarray) -> list[str]:
-        return [self.labels[best] for best in np.argmax(probabilities, 1)]
+        return [self.labels[best] for best in self.decide(probabilities).argmax(1)]
 
 
 class SeveralLabels(Task):

@@ -7,7 +7,7 @@ from ctl_lightning.core import registry
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.versions import installed_versions
-from ctl_lightning.runs.held_out import has_only_cross_validation
+from ctl_lightning.runs.held_out import has_only_cross_validation, keep_unseen
 from ctl_lightning.runs.trainer import ConfigToLoggers, make_trainer, running
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
@@ -21,6 +21,7 @@ def evaluate(
     validation_only: bool = False,
 ) -> dict[str, Any] | None:
     """What results.json holds, for data that is loaded. Under DDP only the first process gets it."""
+    keep_unseen(model.record, data, ["val"] if validation_only else data.scored_splits())
     with running():
         trainer = make_trainer(options, [ConfigToLoggers(config or {})])
         data.check_labels(model.task.labels)

@@ -9,11 +9,10 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_only
 
 from ctl_lightning.core import registry
-from ctl_lightning.core.console import log
+from ctl_lightning.core.console import is_first_process, log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import label_counts
 from ctl_lightning.core.phrases import listed, quoted
-from ctl_lightning.methods.probe_start import FEW_A_CLASS
 from ctl_lightning.runs.checkpoint_io import AtomicCheckpointIO
 from ctl_lightning.runs.selection import Selection
 from ctl_lightning.runs.trainer import ConfigToLoggers, check_limits, make_trainer, running
@@ -21,6 +20,7 @@ from ctl_lightning.runs.writer import RunWriter
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.store.checkpoints import KEY, read_checkpoint
 from ctl_lightning.store.run_folder import RunFolder
+from ctl_lightning.training.backbone import FEW_A_CLASS
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -73,6 +73,11 @@ def fit_run(
         selection = Selection(model, data.default_patience, rank_zero_only(writer.keep_best))
         trainer = check_limits(
             make_trainer(options, [ConfigToLoggers(config), selection, writer], [writer.metrics])
+        )
+        require(
+            trainer.world_size > 1 or is_first_process(),
+            "This is not the first task of its job, and the trainer has one device, so it would save nothing. Start one "
+            "task, or give --trainer.devices and --trainer.num_nodes to match the tasks.",
         )
         _attach(model, data, seed)
         if last:

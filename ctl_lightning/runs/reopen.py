@@ -38,7 +38,6 @@ def score_run(verb: str, arguments: Arguments) -> dict[str, Any] | None:
         model = Method.from_checkpoint(checkpoint, **changed)
     data = command.datamodule
     data.load(command.seed)
-    keep_unseen(model.record, data, ["val"] if verb == "validate" else data.scored_splits())
     return evaluate(model, data, command.trainer_options, command.stored, verb == "validate")
 
 

@@ -59,6 +59,10 @@ def make_trainer(
         # Lightning has no public way to add these to a strategy that the user made.
         for name, value in {"find_unused_parameters": True, "broadcast_buffers": False}.items():
             trainer.strategy._ddp_kwargs.setdefault(name, value)  # noqa: SLF001
+        if (
+            not torch.distributed.is_nccl_available() and not trainer.strategy.process_group_backend
+        ):  # Windows
+            trainer.strategy._process_group_backend = "gloo"  # noqa: SLF001
     # Spawned processes keep their results to themselves, and sharded weights are never whole in one process.
     is_plain_ddp = type(trainer.strategy) is DDPStrategy and trainer.strategy._start_method == "popen"  # noqa: SLF001
     require(

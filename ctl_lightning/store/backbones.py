@@ -49,7 +49,9 @@ def _pretrained(backbone: str, pooling: str) -> Member:
     model, has_pooler = load_encoder(backbone)
     own = load_tokenizer(backbone)
     tokenizer = Tokenizer.from_transformers(own, getattr(model.config, "type_vocab_size", 0) > 1)
-    trained = conventions.sentence_pooling(backbone) if pooling in ("auto", "mean") else None
+    trained = (
+        conventions.sentence_pooling(backbone, pooling == "auto") if pooling in ("auto", "mean") else None
+    )
     encoder = Encoder(model, _pooling(pooling, trained or "pooler", has_pooler))
     # Families differ in more ways than can be listed, so one text is tried before any work is spent.
     with loading(backbone, "Use an encoder such as BERT, RoBERTa or ModernBERT."), torch.no_grad():

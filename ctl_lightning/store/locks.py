@@ -22,7 +22,7 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise UserError(
-            f"Another fit is writing to {folder}. Wait for it, or choose another --output."
+            f"Another command is writing to {folder}. Wait for it, or choose another --output."
         ) from None
     except OSError as error:
         raise cannot_write(folder, error) from error

@@ -1,6 +1,7 @@
 """The folder that `fit` writes."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,14 @@ from ctl_lightning.store.locks import LOCK
 _STATUS_FORMAT = 1
 #: What a method may write for the user to read and edit. The checkpoint holds the same.
 INVARIANCES, OPPOSITES = _METHODS_FILES = ("used-invariances.yaml", "used-opposites.csv")
+# What each of our files has near its start, and a user's file of the same name has not.
+_OPENINGS = {
+    ".json": rb'\A\{\s*"format": \d+,\s*"(checkpoint|method|finished_at|adapted)"',
+    ".yaml": rb"(?m)^format: \d",
+    ".csv": rb"\A\W*(epoch,step|ctl-lightning)",
+    ".ckpt": rb"ctl_lightning",
+}
+_OPENING_BYTES = 1 << 22
 # Raising one of these lets a finished run go on.
 _LIMITS = ("max_epochs", "max_steps", "max_time", "fast_dev_run")
 
@@ -43,7 +52,7 @@ class RunFolder:
 
     @property
     def is_started(self) -> bool:
-        return self._status.is_file() or (self.config.is_file() and self.last.is_file())
+        return _is_ours(self._status) or (_is_ours(self.config) and self.last.is_file())
 
     def is_finished(self, config: dict[str, Any]) -> bool:
         """Whether training has reached the limits that `config` sets."""
@@ -56,6 +65,8 @@ class RunFolder:
     def check_free(self, overwrite: bool, resume: bool) -> None:
         """Refuse a folder that a fit may not write to."""
         check_output_folder(self.path, overwrite=True)
+        if overwrite and not self.is_started:
+            self.check_ours(self.config, self.best, self.last, self.metrics, self._status)
         if overwrite or (resume and self.is_started) or not self.path.exists():
             return
         if any(not entry.name.startswith((PARTIAL_PREFIX, LOCK)) for entry in self.path.iterdir()):
@@ -67,11 +78,19 @@ class RunFolder:
             what = "is not empty" if self.is_started else "is not empty, and holds no run to resume"
             raise UserError(f"{self.path} {what}. Choose another --output, or add {cure}.")
 
+    def check_ours(self, *paths: Path) -> None:
+        """Refuse to replace a user's file that only has the name of one of ours."""
+        for path in paths:
+            require(
+                not path.exists() or _is_ours(path),
+                f"{path} was not written by ctl-lightning, and would be lost. Move it, or choose another --output.",
+            )
+
     def begin(self, config: dict[str, Any], fresh: bool) -> None:
         """Mark the run as under way. Scores of earlier weights go, and in a fresh run so do the weights."""
         self._folders_made = missing_parents(self._status)
         write_json(self._status, {"format": _STATUS_FORMAT, "finished_at": None})
-        stale = [*self.all_results(), self.adaptation, *self.path.glob(f"{PARTIAL_PREFIX}*")]
+        stale = [*self._findings(), *self.path.glob(f"{PARTIAL_PREFIX}*")]
         for path in [self.last, self.best, *stale] if fresh else stale:
             remove(path)
         if fresh:
@@ -82,9 +101,10 @@ class RunFolder:
     def write_methods_files(self, texts: dict[str, str]) -> None:
         """In place of those of an earlier model."""
         for name in _METHODS_FILES:
-            if name not in texts:
+            if name not in texts and _is_ours(self.path / name):
                 remove(self.path / name)
         for name, text in texts.items():
+            self.check_ours(self.path / name)
             write_text(self.path / name, text)
             log.info(f"Wrote {self.path / name}.")
 
@@ -101,16 +121,16 @@ class RunFolder:
 
     def keep_only_best(self) -> None:
         """After `best.ckpt` was replaced from outside a fit, the rest would describe another model."""
-        if self.is_started:
-            for path in (self.config, self.last, self.metrics, self._status):
-                remove(path)
-        for path in (*self.all_results(), self.adaptation):
+        for path in filter(_is_ours, (self.config, self.last, self.metrics, self._status, *self._findings())):
             remove(path)
 
     def all_results(self) -> list[Path]:
         """The latest results, and those on other data that they displaced."""
         earlier = sorted(self.path.glob(f"results-{'[0-9a-f]' * 16}.json"))
-        return [path for path in (self.results, *earlier) if path.is_file()]
+        return [path for path in (self.results, *earlier) if _is_ours(path)]
+
+    def _findings(self) -> list[Path]:
+        return self.all_results() + [self.adaptation] * _is_ours(self.adaptation)
 
     def _finished_at(self) -> Any:
         try:
@@ -134,6 +154,13 @@ def find_checkpoint(ckpt_path: str | Path) -> Path:
         else f"{run.path} is not a run folder: it has no best.ckpt. Give the --output folder of a `fit`.",
     )
     return run.best
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(_OPENINGS[path.suffix], file.read(_OPENING_BYTES)))
 
 
 def _limits(config: dict[str, Any]) -> dict[str, Any]:

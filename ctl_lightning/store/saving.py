@@ -1,27 +1,26 @@
 """Writing a model as a run folder."""
 
-from pathlib import Path
-
 from ctl_lightning.core.files import write_json
 from ctl_lightning.model.model import Model
 from ctl_lightning.model.record import Record
 from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.invariances.reading import invariances_text
 from ctl_lightning.store.checkpoints import write_checkpoint
-from ctl_lightning.store.locks import claimed
 from ctl_lightning.store.models import checkpoint_of
 from ctl_lightning.store.run_folder import INVARIANCES, OPPOSITES, RunFolder
 
 
-def save_model(model: Model, folder: Path) -> None:
-    """A run folder with one checkpoint, in place of any run that was there."""
-    run = RunFolder(folder)
-    with claimed(run.path):
-        write_checkpoint(checkpoint_of(model), run.best)
-        run.keep_only_best()
-        run.write_methods_files(run_files(model.record))
-        if model.record.adaptation:
-            write_json(run.adaptation, model.record.adaptation)
+def save_model(model: Model, run: RunFolder) -> None:
+    """One checkpoint, in place of any run that was there. The caller has claimed the folder."""
+    if model.record.adaptation:
+        run.check_ours(run.adaptation)
+    if not run.is_started:
+        run.check_ours(run.best)
+    write_checkpoint(checkpoint_of(model), run.best)
+    run.keep_only_best()
+    run.write_methods_files(run_files(model.record))
+    if model.record.adaptation:
+        write_json(run.adaptation, model.record.adaptation)
 
 
 def run_files(record: Record) -> dict[str, str]:

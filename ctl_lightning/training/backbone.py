@@ -8,7 +8,6 @@ import numpy as np
 from lightning import LightningModule
 from torch import nn
 
-from ctl_lightning.core.console import log
 from ctl_lightning.core.examples import Example, has_several_labels, label_counts, sorted_labels
 from ctl_lightning.encoders import windows
 from ctl_lightning.encoders.encoder import Encoder, evaluating
@@ -21,13 +20,16 @@ from ctl_lightning.model.member import Member
 from ctl_lightning.model.model import Model, check_pairs
 from ctl_lightning.model.record import Record
 from ctl_lightning.model.tasks import OneLabel, SeveralLabels, Task
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.store.backbones import open_backbone
 from ctl_lightning.store.checkpoints import plain
 from ctl_lightning.training.batch import Split
 from ctl_lightning.training.datamodule import DataModule
 
-_COVERED_SHARE = 0.95
-_USUAL_LENGTH = 128
+#: Under so many texts a class, a validation split would cost more than it could tell.
+FEW_A_CLASS = 100
+_LONGEST_WINDOW = 512
+_PAPERS_BACKBONE = "google-bert/bert-base-uncased"
 
 
 class BackboneMixin(LightningModule):
@@ -109,33 +111,32 @@ class BackboneMixin(LightningModule):
             check_pairs(self.record, texts.pairs is not None)
         return Split(examples, self.members[0].tokens_of(texts), self.task.targets(examples), group_names)
 
+    def default_backbone(self, data: DataModule) -> str:
+        """What `backbone: auto` means."""
+        is_few = len(data.split("train")) + len(data.split("val")) < FEW_A_CLASS * self.num_classes
+        if is_few and not data.follows_paper and self.hparams["pooling"] in ("auto", "mean"):
+            return DEFAULT_BACKBONE
+        return _PAPERS_BACKBONE
+
     def load_backbone(self, data: DataModule) -> None:
-        """The labels and the length follow from the training split."""
+        """The labels follow from the training split."""
         train = data.split("train")
-        labels, uses_pairs = sorted_labels(label_counts(train)), any(e.pair is not None for e in train)
+        labels = sorted_labels(label_counts(train))
         self.task = (SeveralLabels if has_several_labels(train) else OneLabel)(labels)
-        member, known = open_backbone(
-            *(self.hparams[name] for name in ("backbone", "pooling", "text_prefix"))
+        self.note(labels=labels, uses_pairs=any(example.pair is not None for example in train))
+        if self.hparams["backbone"] == "auto":
+            self.hparams["backbone"] = self.default_backbone(data)
+        self.members = []
+        first = self.add_member(
+            data, *(self.hparams[name] for name in ("backbone", "pooling", "text_prefix"))
         )
-        self.note(labels=labels, uses_pairs=uses_pairs, revisions=known.revisions, seen=known.seen)
-        member = replace(member, reads_windows=self.hparams["long_texts"] == "windows")
-        length = self.hparams["max_length"] or data.default_max_length or _covering_length(member, train)
-        self.members = [member.with_max_length(length, uses_pairs)]
-        self.encoder = member.encoder.train()  # Lightning would leave dropout off
+        self.encoder = first.encoder.train()  # Lightning would leave dropout off
 
-
-def _covering_length(member: Member, train: Sequence[Example]) -> int:
-    """The least length that holds 95% of the texts whole, within the encoder's limit."""
-    texts, most = texts_of(train), member.encoder.max_positions
-    lengths = member.tokenizer(texts.texts, texts.pairs, most + 1).lengths
-    covering = int(np.quantile(lengths, _COVERED_SHARE, method="higher"))
-    length = min(max(covering, member.tokenizer.shortest_length(texts.pairs is not None)), most)
-    if member.reads_windows:
-        log.info(f"Texts are read whole, in windows of {min(length, _USUAL_LENGTH)} tokens.")
-        return min(length, _USUAL_LENGTH)
-    if member.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
-        length = max(length, min(_USUAL_LENGTH, most))
-    log.info(
-        f"max_length is {length} tokens, which cuts {np.mean(lengths > length):.1%} of the training texts."
-    )
-    return length
+    def add_member(self, data: DataModule, backbone: str, pooling: str, prefix: str | None) -> Member:
+        member, past = open_backbone(backbone, pooling, prefix)
+        self.note(revisions=self.record.revisions | past.revisions, seen=self.record.seen | past.seen)
+        given, way = self.hparams["max_length"] or data.default_max_length, self.hparams["long_texts"]
+        member = replace(member, reads_windows=way == "windows" or (way == "auto" and not given))
+        length = given or min(member.encoder.max_positions, _LONGEST_WINDOW)
+        self.members.append(member.with_max_length(length, self.record.uses_pairs))
+        return self.members[-1]

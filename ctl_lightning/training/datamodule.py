@@ -20,7 +20,7 @@ class DataModule(LightningDataModule):
 
     #: The arguments that may name local files; a run stores them as absolute paths.
     path_arguments: ClassVar[tuple[str, ...]] = ()
-    #: What a method's `max_length: null` means on this data. `None` covers 95% of the texts.
+    #: What a method's `max_length: null` means on this data. `None` reads texts whole.
     default_max_length: ClassVar[int | None] = None
     #: What a method's `patience: auto` means on this data. `None` never stops early.
     default_patience: ClassVar[int | None] = 2

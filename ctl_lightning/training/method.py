@@ -16,7 +16,7 @@ from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import has_several_labels
 from ctl_lightning.encoders.encoder import evaluating, set_modes
 from ctl_lightning.encoders.tokens import Inputs
-from ctl_lightning.model.seen import hashes_of
+from ctl_lightning.model.seen import hashes_of, without_copies
 from ctl_lightning.training.batch import Batch, Split
 from ctl_lightning.training.class_weights import class_weights
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
@@ -42,10 +42,11 @@ class Method(Scored, Stored):
     """A text classifier on a pretrained encoder. A subclass implements `build` and `forward`.
 
     Args:
-        backbone: A Hub id, a folder that `save_pretrained` wrote, or a run folder.
+        backbone: A Hub id, a folder that `save_pretrained` wrote, or a run folder. `auto` is BERT-base; or MiniLM,
+            a sentence encoder, where a file has under 100 texts a class.
         lr: AdamW's peak learning rate. It falls linearly to zero.
-        max_length: Texts are cut to this many tokens. By default 50 on the simulators, as in the paper, and
-            elsewhere the length that covers 95% of the training texts, and at least 128 for a sentence encoder.
+        max_length: The tokens of a text or a window. By default 50 on the simulators, as in the paper, and
+            elsewhere all that the encoder takes, up to 512.
         class_weight: `balanced` weights each class by the inverse of its share; a mapping gives a weight to
             each label that it names; `null` weights all examples alike.
         weight_decay: AdamW's weight decay.
@@ -58,6 +59,7 @@ class Method(Scored, Stored):
         patience: Stop after this many validations in a row that do not improve; `null` never stops early.
             `auto` is `null` on the simulators, as in the paper, and 2 elsewhere.
         long_texts: `truncate` cuts a text at `max_length`; `windows` reads it whole, in windows of that length.
+            `auto` reads it whole, unless `max_length` is given or the data is a simulator.
         text_prefix: Words to put before every text. By default, those that the encoder was trained with.
         head_start: `probe` fits the head on the frozen encoder first, and keeps that if no epoch validates
             better. `auto` is `probe` for SFT0, SFT, SWA, WISE and Deconfound on a sentence encoder or a
@@ -75,7 +77,7 @@ class Method(Scored, Stored):
 
     def __init__(
         self,
-        backbone: str = "google-bert/bert-base-uncased",
+        backbone: str = "auto",
         lr: float = 5e-5,
         max_length: int | None = None,
         class_weight: Literal["balanced"] | dict[str | int, float] | None = "balanced",
@@ -84,7 +86,7 @@ class Method(Scored, Stored):
         pooling: Literal["auto", "pooler", "cls", "mean"] = "auto",
         selection: Selection = "val_loss",
         patience: int | Literal["auto"] | None = "auto",
-        long_texts: Literal["truncate", "windows"] = "truncate",
+        long_texts: Literal["auto", "truncate", "windows"] = "auto",
         text_prefix: str | None = None,
         head_start: Literal["auto", "probe", "random"] = "auto",
         calibrate: bool | Literal["auto"] = "auto",
@@ -93,7 +95,7 @@ class Method(Scored, Stored):
         super().__init__()
         for name, value, choices in (
             ("pooling", pooling, ("auto", "pooler", "cls", "mean")),
-            ("long_texts", long_texts, ("truncate", "windows")),
+            ("long_texts", long_texts, ("auto", "truncate", "windows")),
             ("head_start", head_start, ("auto", "probe", "random")),
             ("calibrate", calibrate, ("auto", True, False)),
             ("few_shot", few_shot, ("auto", True, False)),
@@ -222,6 +224,8 @@ class Method(Scored, Stored):
         self.attached_data, self.is_few_shot = data, self.is_few_shot_on(data)
         if self.is_few_shot:
             splits = {"train": splits["train"] + splits["val"], "val": []}
+        elif not data.follows_paper:
+            splits["val"] = without_copies(splits["val"], splits["train"])
         self.train_set, self.val_set = (self.tokenize(own, data.group_names) for own in splits.values())
         unread = self.tokenizer.unread_in(self.train_set.tokens, self.record.uses_pairs)
         unread.warn_of_unknown()
@@ -271,7 +275,7 @@ class Method(Scored, Stored):
         self.members = [replace(member, focus=None) for member in self.members]
         if not self.is_resumed_fit:
             trained = self.as_model().as_trained()
-            self.task, self.adaptation = trained.task, None
+            self.task, self.adaptation = self.with_real_chances(trained.task), None
             self.note(snapshot=None, cross_validation=None, adaptation=None)
             self.training_state.pop("planned_steps", None)
             self._reseed("prepare")

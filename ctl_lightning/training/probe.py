@@ -8,8 +8,6 @@ from torch import Tensor
 from ctl_lightning.model.convex import differentiable, minimised
 from ctl_lightning.model.tasks import Task
 
-_FOLDS = 5
-
 
 @dataclass(frozen=True)
 class Probe:
@@ -46,11 +44,9 @@ class Probe:
             weight, bias = minimised(loss, torch.zeros(classes, len(centre)), torch.zeros(classes))
         return weight / spread, bias - weight @ centre / spread
 
-    def held_out_logits(self) -> Tensor:
-        """For each text, the logits of a probe that was fitted without it."""
+    def held_out_logits(self, folds: Tensor) -> Tensor:
+        """For each text, the logits of a probe that was fitted without its fold."""
         has = self.task.indicators(self.targets)
-        rarest = (has / has.sum(0).clamp(min=1)).argmax(1)
-        folds = rarest.argsort(stable=True).argsort() % _FOLDS
         logits = torch.zeros_like(self.offsets)
         for fold in folds.unique():
             kept = folds != fold

@@ -10,6 +10,7 @@ from ctl_lightning.estimates.snapshot import Profile, texts_of
 from ctl_lightning.estimates.summing_up import profile_of, snapshot_of
 from ctl_lightning.model import calibration, metrics
 from ctl_lightning.model.model import Outputs
+from ctl_lightning.model.tasks import Task
 from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Split
 from ctl_lightning.training.class_weights import class_weights
@@ -17,7 +18,7 @@ from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.distributed import gather
 from ctl_lightning.training.loaders import ScoringLoader
 
-_LOGGED = ("loss", "f1", "accuracy", "worst_group_accuracy", "group_balanced_accuracy")
+LOGGED = ("loss", "f1", "accuracy", "worst_group_accuracy", "group_balanced_accuracy")
 
 
 class Scored(BackboneMixin):
@@ -57,6 +58,11 @@ class Scored(BackboneMixin):
             return not data.follows_paper
         return bool(self.hparams["calibrate"])
 
+    def with_real_chances(self, task: Task) -> Task:
+        """Even without held-out texts, what the class weights did to the probabilities can be undone."""
+        is_wanted = Scored.wants_calibration(self, self.attached_data)
+        return calibration.unweighted(task, self.class_weights if is_wanted else None)
+
     def validation_weights(self) -> Tensor | None:
         """What each validation answer counts for in calibration."""
         return None
@@ -69,7 +75,9 @@ class Scored(BackboneMixin):
             weights = self.validation_weights() if split is self.val_set else None
             if weights is not None:
                 weights = weights[rows]
-            self.task = calibration.calibrated(self.task, logits, split.labels[rows], weights, usual_scale)
+            self.task = calibration.calibrated(
+                self.with_real_chances(self.task), logits, split.labels[rows], weights, usual_scale
+            )
         self.task = calibration.with_thresholds(self.task, logits, split.labels[rows])
         if self._profile is None and not self.task.has_several:
             train = self.attached_data.split("train")
@@ -124,4 +132,4 @@ class Scored(BackboneMixin):
             rows = torch.from_numpy(part[np.isin(part, reached)])
             if len(rows):
                 self.scores[name] = self.score(everything[rows], split, rows)
-                self.log_dict({f"{name}_{key}": self.scores[name][key] for key in _LOGGED})
+                self.log_dict({f"{name}_{key}": self.scores[name][key] for key in LOGGED})

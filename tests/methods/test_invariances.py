@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import onnxruntime
 import pytest
-from tokenizers import Tokenizer
 from method_samples import TIED, Cut, Given, examples, prepared
 from pytest import approx
 from support import assert_same_weights, read_json, table_fit, write_jsonl
+from tokenizers import Tokenizer
 from transformers import AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier, Example

@@ -120,10 +120,8 @@ def test_devices_score_every_row_in_equally_many_steps(backbone, count):
     assert {row for loader in loaders for batch in loader for row in batch.index.tolist()} == set(range(41))
 
 
-def test_max_length_covers_95_percent(backbone, caplog):
-    caplog.set_level("INFO", "ctl_lightning")
-    assert attached(backbone).members[0].max_length == 39 + 2
-    assert "cuts 4.9%" in caplog.text
+def test_max_length_is_all_that_the_encoder_takes(backbone):
+    assert attached(backbone).members[0].max_length == 66
     assert attached(backbone, max_length=9999).members[0].max_length == 66
 
 

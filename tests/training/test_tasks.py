@@ -110,4 +110,4 @@ def test_a_probes_held_out_logits_know_nothing_of_random_labels():
     probe = Probe(OneLabel(LABELS), vectors, targets, torch.zeros(60, 3), None)
     weight, bias = probe.head()
     assert ((vectors @ weight.T + bias).argmax(1) == targets).all()
-    assert (probe.held_out_logits().argmax(1) == targets).float().mean() < 0.5
+    assert (probe.held_out_logits(torch.arange(60) % 5).argmax(1) == targets).float().mean() < 0.5

@@ -83,10 +83,10 @@ def test_gradients_are_the_same_when_windows_are_computed_again(backbone, monkey
     torch.testing.assert_close(gradient(0), gradient(100))
 
 
-def test_a_fit_that_cuts_many_texts_suggests_windows(command, backbone, tmp_path):
+def test_only_a_given_max_length_cuts_texts(command, backbone, tmp_path):
     fit = table_fit("SFT0", backbone, write_jsonl(tmp_path / "long.jsonl", *needles(20, 100)), 1)
-    assert "long_texts: windows" in command(*fit, "--output", tmp_path / "cut").err
-    assert "warning" not in command(*fit, "--model.long_texts", "windows", "--output", tmp_path / "whole").err
+    assert "long_texts: windows" in command(*fit, "--model.max_length", 20, "--output", tmp_path / "cut").err
+    assert "warning" not in command(*fit, "--output", tmp_path / "whole").err
 
 
 @pytest.mark.slow
