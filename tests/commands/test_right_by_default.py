@@ -59,7 +59,7 @@ def test_long_harmless_texts_are_flagged_no_more_than_short_ones(sentence_encode
 def test_probabilities_are_real_chances_and_the_rare_class_is_still_found(sentence_encoder, parameters):
     rng = random.Random(0)
     labels = np.array([rng.random() < 0.1 for _ in range(3000)])
-    texts = [filler(9, rng) + " awful" * (rng.random() < 0.2 + 0.5 * label) for label in labels]
+    texts = [filler(9, rng) + " awful" * int(rng.random() < 0.2 + 0.5 * label) for label in labels]
     model = fitted(sentence_encoder, texts[:1500], labels[:1500], **parameters)
     chances, truth = model.predict_proba(texts[1500:])[:, 1], labels[1500:]
     assert chances.mean() == approx(truth.mean(), abs=0.03)
