@@ -22,6 +22,15 @@ SMALL_ARGUMENTS = {
 }
 # SFT, and the methods whose loss draws on the whole step or on what one process found.
 ACROSS_DEVICES = ("SFT", "GroupDRO", "MMD", "Deconfound")
+DEBERTA = {
+    "relative_attention": True,
+    "share_att_key": True,
+    "norm_rel_ebd": "layer_norm",
+    "position_buckets": 8,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_biased_input": False,
+    "type_vocab_size": 0,
+}
 TEXTS = [
     "great",
     "the pizza was not tasty",
@@ -164,6 +173,7 @@ def write_backbone(folder, family, **settings):
         tokenizer = transformers.RobertaTokenizer(vocab={w: i for i, w in enumerate(vocabulary)}, merges=[])
         settings |= {"type_vocab_size": 1}
     else:
+        settings |= DEBERTA if family == "deberta-v2" else {}
         vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
         tokenizer = transformers.BertTokenizer(vocab={w: i for i, w in enumerate(vocabulary)})
     config = transformers.AutoConfig.for_model(

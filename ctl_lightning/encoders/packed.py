@@ -1,4 +1,4 @@
-"""A faster forward pass over the weights of a transformers BERT, RoBERTa or DistilBERT.
+"""A faster forward pass over the weights of a transformers BERT, RoBERTa, DistilBERT or DeBERTa.
 
 It computes the same function, but skips the padding, and in the last layer any position that nothing reads.
 """
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ctl_lightning.encoders import relative
 from ctl_lightning.encoders.dropout import dropout
 from ctl_lightning.encoders.layout import Bucket, Layout
 
@@ -39,13 +40,17 @@ class Layer(NamedTuple):
 
 
 def can_pack(model: Any) -> bool:
-    return model.config.model_type in _FAMILIES
+    return model.config.model_type in _FAMILIES or is_relative(model.config)
+
+
+def is_relative(config: Any) -> bool:
+    return config.model_type == "deberta-v2" and relative.is_usual(config)
 
 
 def is_usual(config: Any) -> bool:
     """Whether the weights alone say what the encoder computes."""
     activation = getattr(config, "activation" if config.model_type == "distilbert" else "hidden_act", None)
-    return config.model_type in _FAMILIES and activation == "gelu"
+    return (config.model_type in _FAMILIES or is_relative(config)) and activation == "gelu"
 
 
 def lay_out(model: Any, input_ids: Tensor, lengths: list[int]) -> Layout:
@@ -65,9 +70,11 @@ def positions_of(model: Any, ids: Any) -> Any:
 def embed(model: Any, layout: Layout, input_ids: Tensor, token_type_ids: Tensor | None) -> Tensor:
     """The embedding layer's output for the packed tokens, before its dropout."""
     layer = model.embeddings
-    positions = layout.pack(positions_of(model, input_ids))
-    states = layer.word_embeddings(layout.pack(input_ids)) + layer.position_embeddings(positions)
-    if types := getattr(layer, "token_type_embeddings", None):
+    states = layer.word_embeddings(layout.pack(input_ids))
+    if not is_relative(model.config):
+        states = states + layer.position_embeddings(layout.pack(positions_of(model, input_ids)))
+    types = getattr(layer, "token_type_embeddings", None)
+    if types:
         states += types.weight[0] if token_type_ids is None else types(layout.pack(token_type_ids))
     return layer.LayerNorm(states)
 
@@ -76,21 +83,35 @@ def encode(model: Any, layout: Layout, embedded: Tensor, all_tokens: bool) -> Te
     """The last layer's states: `[batch, length, size]`, or only the first position's, `[batch, 1, size]`."""
     *layers, last = layers_of(model)
     states = dropout(embedded, model.embeddings.dropout)
+    distances = None
+    if is_relative(model.config):
+        distances = relative.embeddings(model, layout.buckets[0].length)
     for layer in layers:
-        states = _finish(layer, _attend(layer, layout, states), states)
+        states = _finish(layer, _attend(layer, layout, states, distances), states)
     if all_tokens:
-        return layout.unpack(_finish(last, _attend(last, layout, states), states))
+        return layout.unpack(_finish(last, _attend(last, layout, states, distances), states))
     firsts = states.index_select(0, layout.firsts)
-    return _finish(last, _attend_from_firsts(last, layout, states, firsts), firsts)[layout.unsort, None]
+    if distances is None:
+        context = _attend_from_firsts(last, layout, states, firsts)
+    else:
+        context = _attend(last, layout, states, distances).index_select(0, layout.firsts)
+    return _finish(last, context, firsts)[layout.unsort, None]
 
 
-def _attend(layer: Layer, layout: Layout, states: Tensor) -> Tensor:
+def _attend(layer: Layer, layout: Layout, states: Tensor, distances: Tensor | None) -> Tensor:
     projections = (layout.split(linear(states)) for linear in (layer.query, layer.key, layer.value))
+    if distances is not None:
+        distances = dropout(distances, layer.output_dropout)
+        projected = layer.query(distances), layer.key(distances)
+    rate = layer.attention_dropout.p if layer.attention_dropout.training else 0.0
     contexts = []
     for bucket, *parts in zip(layout.buckets, *projections, strict=True):
         query, key, value = (part.unflatten(2, (layer.heads, -1)).transpose(1, 2) for part in parts)
-        rate = layer.attention_dropout.p if layer.attention_dropout.training else 0.0
-        if rate and states.device.type == "cpu":  # torch's fused CPU attention has no dropout
+        if distances is not None:
+            scores = relative.scores(query, key, *projected).add_(query @ key.transpose(2, 3))
+            scores *= (relative.TERMS * query.shape[-1]) ** -0.5
+            context = _weights(layer, bucket, scores.flatten(1, 2)).view_as(scores) @ value
+        elif rate and states.device.type == "cpu":  # torch's fused CPU attention has no dropout
             scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
             context = _weights(layer, bucket, scores.flatten(1, 2)).view_as(scores) @ value
         else:
@@ -150,9 +171,11 @@ def layers_of(model: Any) -> list[Layer]:
             )
             for block in model.transformer.layer
         ]  # fmt: skip
+    ending = "_proj" if is_relative(model.config) else ""
     return [
         Layer(
-            heads, block.attention.self.query, block.attention.self.key, block.attention.self.value,
+            heads, getattr(block.attention.self, f"query{ending}"), getattr(block.attention.self, f"key{ending}"),
+            getattr(block.attention.self, f"value{ending}"),
             block.attention.self.dropout, block.attention.output.dense, block.attention.output.dropout,
             block.attention.output.LayerNorm, block.intermediate.dense, block.intermediate.intermediate_act_fn,
             block.output.dense, block.output.dropout, block.output.LayerNorm,

@@ -1,6 +1,6 @@
-"""An encoder's mean or first states from an int8 graph in ONNX Runtime.
+"""An encoder's mean or first states from a graph in ONNX Runtime, in float32 or in int8.
 
-Each token has its own scale, and only texts of one length run together. So nothing is padded, and a text's vector
+In int8 each token has its own scale, and only texts of one length run together. So nothing is padded, and a text's vector
 is the same in any batch.
 """
 
@@ -27,7 +27,7 @@ onnxruntime.disable_telemetry_events()  # it may have been imported before our s
 def obstacle(encoder: Encoder) -> str | None:
     """Why the encoder cannot be run this way."""
     if not (encoder.packs and packed.is_usual(encoder.model.config)):
-        return "int8 takes only BERT, MiniLM, DistilBERT, RoBERTa and XLM-RoBERTa"
+        return "int8 takes only BERT, MiniLM, DistilBERT, RoBERTa, XLM-RoBERTa and DeBERTa-v3"
     return None if next(encoder.parameters()).is_cpu else "int8 is for the CPU"
 
 
@@ -47,9 +47,9 @@ def rows_of(model: Any, tables: Sequence[Any], ids: Any, types: Any) -> list[Any
 class Runtime:
     """Stands in for an encoder's layers."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, is_int8: bool = True) -> None:
         self._model = encoder.model
-        self._graph = graph_of(encoder.model, is_mean=encoder.pooling == "mean").SerializeToString()
+        self._graph = graph_of(encoder.model, encoder.pooling == "mean", is_int8).SerializeToString()
         # In numpy: the tables are not copied into the graph, and torch's threads stay asleep.
         self._tables = [table.numpy() for table in tables_of(encoder.model)]
         self._sessions: dict[int, Any] = {}

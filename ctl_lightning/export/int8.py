@@ -18,7 +18,7 @@ from ctl_lightning.encoders.tokens import Inputs
 from ctl_lightning.estimates.snapshot import texts_of
 from ctl_lightning.estimates.words import Texts
 from ctl_lightning.export.onnx_model import answers_of, expected_of, session_of, traced
-from ctl_lightning.model.engine import gauge_for, int8_obstacle, rounding_error
+from ctl_lightning.model.engine import gauge_for, obstacle_in, rounding_error
 from ctl_lightning.model.model import Model
 from ctl_lightning.runs.reopen import stored_data
 
@@ -46,7 +46,7 @@ class _Placeholder(nn.Module):
 
 
 def write_int8(model: Model, path: Path) -> None:
-    why = int8_obstacle(model)
+    why = obstacle_in(model)
     require(not why, f"Cannot quantize, since {why}. Leave --quantize out.")
     encoders = {f"Member{place}": member.encoder for place, member in enumerate(model.members)}
     whole = traced(model, [_Placeholder(encoder, name) for name, encoder in encoders.items()]).model_proto

@@ -1,4 +1,8 @@
-"""What a model runs on. The fast engine is int8, with the exact one for close calls and to measure their agreement."""
+"""What a model runs on.
+
+The exact engine is torch, or for a few short texts a float32 graph. The fast one is an int8 graph, with the exact
+engine for close calls and to measure their agreement.
+"""
 
 from dataclasses import asdict, dataclass
 from threading import Lock
@@ -7,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.engines import check_engine
+from ctl_lightning.core.engines import check_engine, has_runtime
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.encoders.tokens import Graph
 from ctl_lightning.estimates.words import Texts
@@ -35,6 +39,8 @@ GAUGE = (
     "The council will vote on the plan next month.",
 )
 _SUREST = 30.0
+# Up to so many characters in a call, torch's matrix products are slower than ONNX Runtime's.
+_SMALL_CALL = 600
 _CHECKED_FIRST, _CHECKED_ONE_IN, _MOST_CHECKED = 16, 50, 1000
 _LEAST_AGREEMENT, _ENOUGH_TO_WARN = 0.99, 3
 
@@ -58,9 +64,12 @@ class Engine:
         self.model, self.name, self.batch_size = model, name, batch_size
         self._tally, self._lock, self._has_warned = Agreement(), Lock(), False
         self._graphs: list[Graph] = []
-        if name == "fast":
-            self._graphs = _int8_graphs(model)
-        if self._graphs:
+        self._float_graphs: list[Graph] = []
+        self._small_calls = 0
+        if name == "fast" and obstacle_in(model):
+            log.warning(f"Using the exact engine, since {obstacle_in(model)}.")
+        elif name == "fast":
+            self._graphs = _graphs_of(model, is_int8=True)
             texts = gauge_for(model)
             exact, rounded = (
                 model.probabilities(model.read(texts, graphs=own)) for own in ([], self._graphs)
@@ -74,9 +83,9 @@ class Engine:
     def read(self, texts: Texts) -> Outputs:
         """As the model's `read`. Whether a text is checked leaves its answer as it is."""
         model = self.model
-        outputs = model.read(texts, self.batch_size, self._graphs)
         if not (self._graphs and len(texts)):
-            return outputs
+            return model.read(texts, self.batch_size, self._exact_graphs(texts))
+        outputs = model.read(texts, self.batch_size, self._graphs)
         rounded = model.probabilities(outputs)
         is_close = ~(model.task.margins(rounded) >= _CLOSE_CALL * self._error)
         is_checked = self._to_check(is_close)
@@ -101,6 +110,16 @@ class Engine:
                 f"{counted(tally.checked, 'text')} checked, with probabilities at most {tally.largest_difference:.2g} "
                 f"apart. It left {counted(tally.close_calls, 'close call')} to the exact engine."
             )
+
+    def _exact_graphs(self, texts: Texts) -> list[Graph]:
+        """They are built at the second small call, so that a command which makes only one does not wait for them."""
+        if sum(map(len, texts.whole)) > _SMALL_CALL:
+            return []
+        with self._lock:
+            self._small_calls += 1
+            if self._small_calls == 2 and has_runtime() and not obstacle_in(self.model):
+                self._float_graphs = _graphs_of(self.model, is_int8=False)
+        return self._float_graphs
 
     def _to_check(self, is_close: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -136,8 +155,8 @@ def rounding_error(model: Model, exact: np.ndarray, rounded: np.ndarray) -> floa
     return float(np.sqrt(np.mean(np.where(is_changed, before + after, before - after) ** 2)))
 
 
-def int8_obstacle(model: Model) -> str | None:
-    """Why the model cannot run in int8."""
+def obstacle_in(model: Model) -> str | None:
+    """Why the model cannot run as a graph."""
     from ctl_lightning.encoders.runtime import obstacle
 
     if not all(member.batch_independent for member in model.members):
@@ -145,11 +164,7 @@ def int8_obstacle(model: Model) -> str | None:
     return next(filter(None, (obstacle(member.encoder) for member in model.members)), None)
 
 
-def _int8_graphs(model: Model) -> list[Graph]:
+def _graphs_of(model: Model, is_int8: bool) -> list[Graph]:
     from ctl_lightning.encoders.runtime import Runtime
 
-    why = int8_obstacle(model)
-    if why:
-        log.warning(f"Using the exact engine, since {why}.")
-        return []
-    return [Runtime(member.encoder) for member in model.members]
+    return [Runtime(member.encoder, is_int8) for member in model.members]

@@ -33,6 +33,8 @@ KINDS = [
     ("bert", {"pooling": "mean"}, True),
     ("bert", {"long_texts": "windows", "max_length": 6}, False),
     ("roberta", {}, True),
+    ("deberta-v2", {}, True),
+    ("deberta-v2", {"pooling": "mean"}, False),
     ("distilbert", {"pooling": "mean"}, False),
 ]
 
@@ -111,6 +113,7 @@ def test_both_shorter_ways_follow_transformers(backbones, family, arguments, pai
     with torch.no_grad():
         states, mask = model.encoder.model(**inputs).last_hidden_state, inputs["attention_mask"][..., None]
     expected = (states * mask).sum(1) / mask.sum(1) if model.encoder.pooling == "mean" else states[:, 0]
+    np.testing.assert_allclose(Runtime(light.members[0].encoder, is_int8=False)(inputs), expected, atol=1e-4)
     assert 0 < (rounded - expected).abs().mean() < 0.04 * expected.abs().mean()
 
 
