@@ -52,12 +52,12 @@ def points(scores: Scores, data: str, method: str, measure: Measure) -> BySeed:
 def told(scores: Scores, data: str) -> str:
     """The first row of Deconfound that runs on the data."""
     return next(
-        m for m in scores.suite.methods if m.startswith("Deconfound") and scores.suite.is_paired(data, m)
+        m for m in scores.suite.methods if m.startswith("Deconfound") and (data, m) in scores.suite.pairs
     )
 
 
 def table(scores: Scores, data: str, columns: dict[str, Measure], methods: Sequence[str] = ()) -> str:
-    usual = [m for m in scores.suite.methods if scores.suite.is_paired(data, m) and m != SHORT_LIST]
+    usual = [m for m in scores.suite.methods if (data, m) in scores.suite.pairs and m != SHORT_LIST]
     rows = [
         [method, *(score(points(scores, data, method, own), scores, spread=True) for own in columns.values())]
         for method in methods or usual

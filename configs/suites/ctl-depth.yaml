@@ -6,7 +6,6 @@ trainer: {max_epochs: 3}
 model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4, pooling: pooler, head_start: random, calibrate: false}
 methods:
   SFT: {class_path: SFT}
-  # In this order the two share one fit, since the first also computes the second's score.
   CTL total loss: {class_path: CTL, init_args: {selection: val_total_loss}}
   CTL: {class_path: CTL}
 data:

@@ -16,12 +16,12 @@ def run(words: Sequence[str]) -> None:
     require(options.output or options.dry_run, "No folder was chosen. Add --output, such as --output study.")
     require(options.workers >= 1, f"--workers must be 1 or more, not {options.workers}.")
     suite = read_suite(options.config, options.data_dir, options.precision)
-    choice = Choice.of(suite, options.methods, options.data, options.seeds, options.shard)
+    choice = Choice(suite, options.methods, options.data, options.seeds, options.shard)
     if options.dry_run:
         print(list_cells(suite, choice, BenchmarkFolder(options.output) if options.output else None))
         return
     require(
-        options.data_dir is not None or not suite.uses_data_dir,
+        options.data_dir is not None or DATA_DIR not in str(suite.given),
         f"The suite reads its data from {DATA_DIR}. Add --data_dir with that folder; --dry_run lists the files.",
     )
     folder = BenchmarkFolder(options.output)

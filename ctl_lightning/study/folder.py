@@ -1,13 +1,16 @@
 """The folder that `benchmark` writes and `report` reads."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ctl_lightning.core import results
 from ctl_lightning.core.errors import UserError, first_line, require
-from ctl_lightning.core.files import write_json
+from ctl_lightning.core.files import LOCK, write_json
 from ctl_lightning.core.versions import check_format
 
 FORMAT = 1
@@ -18,6 +21,8 @@ class DamagedFile(UserError):
 
 
 class BenchmarkFolder:
+    """suite.json, which lists the cells of the latest suite, and a folder for each cell."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self.manifest = self.path / "suite.json"
@@ -36,6 +41,14 @@ class BenchmarkFolder:
     def write_manifest(self, manifest: Mapping[str, Any]) -> None:
         write_json(self.manifest, {"format": FORMAT, **manifest})
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Shards take turns, so that the last report has all their cells. Without locks, files are still whole."""
+        with ExitStack() as stack:
+            with suppress(NotImplementedError, OSError):
+                stack.enter_context(FileLock(self.path / LOCK))
+            yield
+
     def is_finished(self, id: str) -> bool:
         return (self.cell(id) / "results.json").is_file()
 
@@ -46,6 +59,14 @@ class BenchmarkFolder:
         if not self.is_finished(id):
             return None
         return _read(self.cell(id) / "results.json", results.FORMAT, "Remove it, and run `benchmark` again.")
+
+
+def setting_name(grid: Mapping[str, Any]) -> str:
+    """A cell's point of the grid, such as `alpha=0.5, lr=0.001`."""
+    return ", ".join(
+        f"{argument}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for argument, value in sorted(grid.items())
+    )
 
 
 def _read(path: Path, supported: int, cure: str) -> dict[str, Any]:

@@ -6,8 +6,8 @@ import multiprocessing
 import os
 import shutil
 import signal
+import sys
 import time
-from multiprocessing import forkserver
 from pathlib import Path
 
 import pytest
@@ -24,6 +24,7 @@ SIZES = {"train_per_class": 50, "test_per_class": 20, "batch_size": 45, "test_co
 PLUG_IN = '''
 import os, signal, time
 from pathlib import Path
+from ctl_lightning.core.console import log
 from ctl_lightning.methods import SFT
 
 HERE = Path(__file__).parent
@@ -38,6 +39,7 @@ class Noted(SFT):
         name = self.hparams["name"]
         with (HERE / "fits").open("a") as file:
             print(name, self.seed, os.getpid(), file=file)
+        log.warning("The data is odd.")
         if (HERE / f"{name}.raises").exists():
             raise ZeroDivisionError("no luck")
         if (HERE / f"{name}.dies").exists():
@@ -46,11 +48,6 @@ class Noted(SFT):
             time.sleep(600)
         if (HERE / f"{name}.edits").exists():
             Path((HERE / f"{name}.edits").read_text()).write_text("other")
-
-    def validation_scores(self):
-        if self.hparams["selection"] == "val_total_loss":
-            return {"total_loss": [3.0, 1.0, 2.0][self.current_epoch]}
-        return {}
 '''
 
 
@@ -60,13 +57,21 @@ def no_drawing(monkeypatch):
 
 
 @pytest.fixture
-def plug_in(tmp_path, monkeypatch):
-    """The module's folder. Only workers run its hooks, and they import it anew."""
+def forking(monkeypatch):
+    """A spawned worker spends seconds on importing torch, so most tests fork theirs."""
+    if sys.platform == "linux":
+        monkeypatch.setattr(pool, "_CONTEXT", multiprocessing.get_context("fork"))
+
+
+@pytest.fixture
+def plug_in(tmp_path, monkeypatch, forking):
+    """The module's folder. Only workers run its hooks."""
     folder = tmp_path / "plug_in"
     folder.mkdir()
     (folder / "noted.py").write_text(PLUG_IN)
     monkeypatch.syspath_prepend(folder)
-    return folder
+    yield folder
+    sys.modules.pop("noted", None)
 
 
 @pytest.fixture
@@ -82,7 +87,6 @@ def benchmark(tmp_path, backbone, reviews):
             "data": drawn_from(reviews["amazon"]),
         }
         (tmp_path / "suite.yaml").write_text(yaml.safe_dump(suite | changes, sort_keys=False))
-        pool.warm_up(1)
         return ["benchmark", "--config", str(tmp_path / "suite.yaml"), "--output", str(tmp_path / "out")]
 
     return words
@@ -126,7 +130,7 @@ def test_a_cell_equals_fit_and_test_whatever_ran_before_it(benchmark, command, t
     words = benchmark(methods, data=data, seeds=[2], trainer={"max_epochs": 3})
     outcome = command(*words, "--keep_weights")
     assert outcome.out == "report of out\n"
-    assert "3 cell(s), in 2 fit(s)" in outcome.err
+    assert "3 of 3 cell(s) on 1 worker(s)" in outcome.err
     assert "[1/3] before on reviews, seed 2" in outcome.err
 
     ours, run = cell(tmp_path / "out", "second", 2), tmp_path / "run"
@@ -149,6 +153,7 @@ def test_a_cell_equals_fit_and_test_whatever_ran_before_it(benchmark, command, t
     assert {key: results[key] for key in expected} == expected
     assert results["selection"]["epoch"] < 3, "the two rules must pick different weights"
     assert results["validation"]["accuracy"] == results["selection"]["value"]
+    assert (ours / "log.txt").read_text().count("Epoch 3: validation loss") == 1
     assert_same_weights(ours / "best.ckpt", run / "best.ckpt")
     assert (ours / "metrics.csv").read_text() == (run / "metrics.csv").read_text()
     assert yaml.safe_load((ours / "config.yaml").read_text()) == yaml.safe_load(
@@ -176,27 +181,18 @@ def test_a_cell_equals_fit_and_test_whatever_ran_before_it(benchmark, command, t
     assert [float(row["p_1"]) for row in rows] == pytest.approx(probabilities[:, 1], abs=1e-4)
 
 
-def test_a_rule_that_the_shared_fit_lacks_gets_its_own(benchmark, command, plug_in, tmp_path):
-    rules = ("val_loss", "val_total_loss", "val_reweighted_loss", "val_f1")
-    methods = {rule: noted("a", selection=rule) for rule in rules}
-    outcome = command(*benchmark(methods, trainer={"max_epochs": 3}), code=1)
-    assert "FAILED: Noted does not compute val_reweighted_loss" in outcome.err
-    assert len(fits(plug_in)) == 3
-    selection = read_json(cell(tmp_path / "out", "val_total_loss") / "results.json")["selection"]
-    assert (selection["value"], selection["epoch"]) == (1.0, 2)
-    assert read_json(cell(tmp_path / "out", "val_f1") / "results.json")["arguments"]["selection"] == "val_f1"
-
-
 def test_failures_cost_only_their_cell_and_are_tried_again(benchmark, command, plug_in, tmp_path):
     out, words = tmp_path / "out", benchmark({name: noted(name) for name in "abcd"})
     (plug_in / "a.raises").touch()
     (plug_in / "b.dies").touch()
     outcome = command(*words, code=1)
     assert "a on reviews, seed 1 FAILED: ZeroDivisionError: no luck" in outcome.err
-    assert "b on reviews, seed 1 FAILED: Its process was ended by signal 9" in outcome.err
+    assert "b on reviews, seed 1 FAILED: Its process died" in outcome.err
+    assert outcome.err.count("The data is odd.") == 1
     assert "Traceback" in (cell(out, "a") / "error.txt").read_text()
     assert [(cell(out, name) / "results.json").exists() for name in "abcd"] == [False, False, True, True]
-    assert fits(plug_in)[2][2] == fits(plug_in)[3][2], "one process runs cell after cell"
+    a, b, c, d = (fit[2] for fit in fits(plug_in))
+    assert a != b != c == d, "one process runs cell after cell, until it crashes"
     states = [line.split()[3] for line in command(*words, "--dry_run").out.splitlines()[2:]]
     assert states == ["failed", "failed", "finished", "finished"]
 
@@ -208,13 +204,12 @@ def test_failures_cost_only_their_cell_and_are_tried_again(benchmark, command, p
     assert not [*out.rglob("error.txt"), *out.rglob("*.ckpt"), *out.rglob(".partial*")]
 
 
-def test_shards_merge_by_copying(benchmark, command, plug_in, tmp_path):
+def test_a_copied_shard_counts_and_the_rest_runs_seed_by_seed(benchmark, command, plug_in, tmp_path):
     words = benchmark({"a": noted("a"), "b": noted("b"), "a again": noted("a")}, seeds=[5, 3])
-    command(*words, "--shard", "1/3")
-    command(*words[:-1], tmp_path / "other", "--shard", "2/3")
+    command(*words[:-1], tmp_path / "other", "--shard", "1/4")
     shutil.copytree(tmp_path / "other", tmp_path / "out", dirs_exist_ok=True)
-    command(*words, "--shard", "3/3")
-    assert sorted(fit[:2] for fit in fits(plug_in)) == [["a", "3"], ["a", "5"], ["b", "3"], ["b", "5"]]
+    command(*words)
+    assert [fit[:2] for fit in fits(plug_in)] == [["a", "5"], ["b", "5"], ["a", "3"], ["b", "3"]]
     assert len(read_json(tmp_path / "other" / "suite.json")["cells"]) == 6
     assert "4 of 4 cell(s) are finished" in command(*words).err
 
@@ -226,7 +221,7 @@ def test_data_that_changes_meanwhile_fails_its_cell(benchmark, command, plug_in,
     assert "changed while the benchmark ran" in command(*benchmark({"a": noted("a")}, data=data), code=1).err
 
 
-def test_a_failing_report_loses_nothing(benchmark, command, tmp_path, monkeypatch):
+def test_a_failing_report_loses_nothing(benchmark, command, tmp_path, monkeypatch, forking):
     monkeypatch.setattr(report, "write_report", lambda folder: 1 / 0)
     assert "report could not be written" in command(*benchmark({"SFT": "SFT"}), code=1).err
     assert (cell(tmp_path / "out", "SFT") / "results.json").exists()
@@ -255,8 +250,6 @@ def test_workers_end_with_the_command(benchmark, plug_in, sent, code):
     (plug_in / "a.hangs").touch()
 
     def run():
-        # A fork that borrows this process's fork server spares two imports of torch.
-        forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None
         signal.signal(signal.SIGINT, signal.default_int_handler)
         main([*words, "--workers", "2"])
 

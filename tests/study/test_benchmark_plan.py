@@ -8,12 +8,10 @@ import pytest
 import yaml
 
 from ctl_lightning.core.configs import shipped_suites
-from ctl_lightning.study.benchmark import job, pool
+from ctl_lightning.study.benchmark import pool
 from ctl_lightning.study.benchmark.cells import cells_of
 from ctl_lightning.study.benchmark.contents import Contents
-from ctl_lightning.study.benchmark.identity import id_of
-from ctl_lightning.study.benchmark.plan import Choice, fits_of, with_earlier_ids
-from ctl_lightning.study.benchmark.schedule import Schedule
+from ctl_lightning.study.benchmark.plan import Choice, id_of, with_earlier_ids
 from ctl_lightning.study.benchmark.suite import read_suite
 from ctl_lightning.study.folder import BenchmarkFolder
 
@@ -23,7 +21,6 @@ BASE = {"seeds": [1], "methods": {"SFT": "SFT"}, "data": {"grammar": "GrammarShi
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pool, "warm_up", lambda workers: None)
 
 
 def written(**changes):
@@ -133,54 +130,31 @@ def test_overrides_only_and_grids():
     ]
 
 
-@pytest.mark.parametrize(
-    ("changes", "expected"),
-    [
-        ({}, 1),
-        ({"model": {"patience": 2}}, 2),
-        ({"trainer": {"devices": 2}}, 2),
-        ({"data": {"own": {"class_path": "TextTable", "init_args": {"train": "owner/name"}}}}, 2),
-    ],
-)
-def test_rules_share_a_fit_unless_it_may_stop_early(changes, expected):
-    assert len(fits_of(cells(methods={"a": "SFT", "b": sft(selection="val_f1")}, **changes), [1])) == expected
-
-
-def test_poe_shares_a_fit_only_among_rules_that_prepare_alike():
-    rules = ("val_accuracy", "val_reweighted_loss", "val_loss")
-    methods = {rule: {"class_path": "PoE", "init_args": {"selection": rule}} for rule in rules}
-    fits = [[cell.method for cell in fit] for fit in fits_of(cells(methods=methods), [1])]
-    assert fits == [["val_accuracy", "val_loss"], ["val_reweighted_loss"]]
-
-
 @pytest.mark.parametrize("count", [2, 3, 7])
-def test_shards_split_the_fits(count):
-    every = cells(methods={"a": "SFT", "b": "CTL", "c": sft(selection="last")}, seeds=[1, 2, 3])
+def test_shards_split_the_cells(count):
+    every = cells(methods={"a": "SFT", "b": "CTL", "a again": "SFT"}, seeds=[1, 2, 3])
     suite = read_suite("suite.yaml")
-    shards = [Choice.of(suite, [], [], [], f"{i}/{count}").among(every) for i in range(1, count + 1)]
+    shards = [Choice(suite, [], [], [], f"{i}/{count}").among(every) for i in range(1, count + 1)]
     assert sorted(cell.id for shard in shards for cell in shard) == sorted(cell.id for cell in every)
-    sizes = [len(fits_of(shard, suite.seeds)) for shard in shards]
+    sizes = [len({cell.id for cell in shard}) for shard in shards]
     assert sum(sizes) == 6 and max(sizes) - min(sizes) <= 1
 
 
-def test_workers_finish_a_seed_first_and_stay_on_their_splits():
-    data = {"x": "GrammarShift", "y": {"class_path": "GrammarShift", "init_args": {"train_per_class": 50}}}
-    schedule = Schedule(fits_of(cells(methods={"a": "SFT", "b": "CTL"}, data=data, seeds=[9, 4]), [9, 4]))
-    held, taken, built = [None, None], [], 0
-    for worker in (0, 1, 1, 0, 1, 1, 1, 0):
-        (cell,) = schedule.take(held[worker], held)
-        built += held[worker] != cell.splits_key
-        held[worker] = cell.splits_key
-        taken.append(cell)
-    assert len({cell.id for cell in taken}) == 8 and not schedule
-    assert [cell.seed for cell in taken] == [9] * 4 + [4] * 4
-    assert built <= 5, "four splits exist, and only a worker with nothing else to do builds one again"
+def test_workers_share_the_cores_and_spread_over_the_visible_gpus(monkeypatch):
+    def each(name):
+        return [environment.get(name) for environment in pool.environments(3)]
 
-
-def test_workers_spread_over_the_visible_gpus(monkeypatch):
+    assert each("CUDA_VISIBLE_DEVICES") == [None] * 3
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
-    assert job._gpus() == ["5", "3"]
+    assert each("CUDA_VISIBLE_DEVICES") == ["5", "3", "5"]
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert each("CUDA_VISIBLE_DEVICES") == ["0", "1", "0"]
+    monkeypatch.setattr("os.sched_getaffinity", lambda pid: range(7), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    assert each("OMP_NUM_THREADS") == ["4"] * 3
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert each("OMP_NUM_THREADS") == ["2"] * 3
 
 
 def test_a_dry_run_needs_no_data_and_writes_nothing(command):

@@ -30,7 +30,7 @@ def cells(name):
         )
         for data_name, data in suite.data.items()
         for method_name, method in suite.methods.items()
-        if suite.is_paired(data_name, method_name)
+        if (data_name, method_name) in suite.pairs
     }
 
 

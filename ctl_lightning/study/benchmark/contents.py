@@ -62,7 +62,9 @@ def _exists(value: str, is_declared: bool) -> bool:
     """A stored config has made absolute exactly the paths that exist."""
     path = Path(value)
     try:
-        return path.is_absolute() and (path.exists() if is_declared else bool(path.suffix) and path.is_file())
+        if is_declared:
+            return path.is_absolute() and path.exists()
+        return path.is_absolute() and bool(path.suffix) and path.is_file()
     except (OSError, ValueError):
         return False
 
@@ -79,8 +81,10 @@ def _looks_local(value: str) -> bool:
 
 def _files(path: Path) -> list[Path]:
     """Hidden files, and the caches that `datasets` leaves, are no part of a folder's content."""
+    if path.is_file():
+        return [path]
     if not path.is_dir():
-        return [path] if path.is_file() else []
+        return []
     entries = sorted(path.iterdir(), key=lambda entry: entry.name)
     kept = (entry for entry in entries if not (entry.name.startswith(".") or entry.match("cache-*.arrow")))
     return [file for entry in kept for file in _files(entry)]

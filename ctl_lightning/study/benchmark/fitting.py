@@ -1,16 +1,22 @@
-"""Training and scoring the cells of one fit, and writing their folders. This runs in a worker."""
+"""Training and scoring a cell, and writing its folder. Only workers import this."""
 
+import gc
+import gzip
 import platform
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from copy import copy
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import pandas as pd
 import torch
 from lightning import seed_everything
+from tqdm import tqdm
 
 from ctl_lightning.core import configs, results
 from ctl_lightning.core.errors import require
@@ -21,163 +27,118 @@ from ctl_lightning.runs.fit import Selected, fit_for_rules
 from ctl_lightning.runs.metrics_log import MetricsLog
 from ctl_lightning.runs.sections import make_class, make_trainer_options
 from ctl_lightning.runs.trainer import ConfigToLoggers
-from ctl_lightning.study.benchmark.contents import Stamp, check_unchanged
-from ctl_lightning.study.benchmark.plan import Cell, Fit
-from ctl_lightning.study.benchmark.predictions import packed_predictions
-from ctl_lightning.study.folder import BenchmarkFolder
+from ctl_lightning.study.benchmark.contents import check_unchanged
+from ctl_lightning.study.benchmark.plan import Cell, Setup
+from ctl_lightning.tables.corpus import remembering_corpora
 from ctl_lightning.training.checkpoint import KEY, read_checkpoint, write_checkpoint
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
-
-class _Trained(NamedTuple):
-    """The checkpoint of each cell that a fit served, and its metrics.csv."""
-
-    selected: list[tuple[Cell, Selected]]
-    metrics: str
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
+gc.freeze()  # the collection before each cell then skips all that was imported
+_UNTIL_EXIT = ExitStack()
+_UNTIL_EXIT.enter_context(remembering_corpora())
 
 
-class _Tested(NamedTuple):
-    weights: Mapping[str, torch.Tensor]
-    results: dict[str, Any]
-    predictions: bytes
-    seconds: float
+def run_cell(cell: Cell, setup: Setup) -> None:
+    """Do what `fit` and then `test` would. results.json is written last, and marks the cell as finished."""
+    gc.collect()  # the last cell's model and its Trainer refer to each other
+    torch.cuda.empty_cache()  # other workers may share the GPU
+    run, trainer = RunFolder(setup.folder.cell(cell.id)), cell.config["trainer"]
+    data = copy(_loaded(configs.dump_config(cell.config["data"]), cell.seed))
+    data.splits = {name: list(own) for name, own in data.splits.items()}  # a method may change its own
+
+    _start_afresh(cell.seed)
+    began = time.monotonic()
+    if trainer["devices"] == 1 and trainer["strategy"] == "auto":
+        selected, metrics = _train(cell, data, run.path)
+    else:
+        selected, metrics = _train_apart(cell, run.path, setup.environment)
+    fit_seconds = time.monotonic() - began
+    check_unchanged({path: setup.stamps[path] for path in cell.paths})
+
+    _start_afresh(cell.seed)
+    selected.checkpoint[KEY]["provenance"]["config"] = cell.config
+    model = Method.from_checkpoint(selected.checkpoint)
+    accelerator = trainer["accelerator"] if isinstance(trainer["accelerator"], str) else "auto"
+    began = time.monotonic()
+    scores = _scored(model, data, accelerator)
+    seconds = {"fit": round(fit_seconds, 3), "test": round(time.monotonic() - began, 3)}
+
+    _write_predictions(model, data, run.path / "predictions.csv.gz")
+    write_text(run.config, configs.dump_config({"format": configs.FORMAT, **cell.config}))
+    write_text(run.metrics, metrics)
+    if setup.keep_weights:
+        write_checkpoint(selected.checkpoint, run.best)
+    content = {
+        "format": results.FORMAT,
+        "checkpoint": run.best.name,
+        **scores,
+        "validation": selected.validation or _scored(model, data, accelerator, True)["splits"]["val"],
+        "seconds": seconds,
+        "hardware": _hardware(accelerator),
+        "settings": cell.settings,
+    }
+    remove(run.path / "error.txt")
+    write_json(run.results, content)
 
 
-class Fitter:
-    """Runs one fit after another, and keeps nothing between them but the last splits.
-
-    Args:
-        folder: The benchmark folder.
-        keep_weights: Whether to write each cell's `best.ckpt`.
-        stamps: The files of the suite, as they were when the cells got their ids.
-        environment: For a fit on several devices.
-    """
-
-    def __init__(
-        self,
-        folder: BenchmarkFolder,
-        keep_weights: bool,
-        stamps: dict[str, Stamp],
-        environment: dict[str, str],
-    ) -> None:
-        self.folder, self.keep_weights, self.stamps, self.environment = (
-            folder,
-            keep_weights,
-            stamps,
-            environment,
-        )
-        self._loaded: dict[str, DataModule] = {}
-
-    def run(self, fit: Fit) -> Iterator[Cell]:
-        """Yields each cell when it is finished: the first, and those others whose rule this fit can serve."""
-        first = fit[0]
-        data = self._data(first)
-        _start_afresh(first.seed)
-        start = time.monotonic()
-        trained = (
-            self._train_apart(first)
-            if first.needs_own_process
-            else _train(fit, data, self.folder.cell(first.id))
-        )
-        seconds = time.monotonic() - start
-        check_unchanged({path: self.stamps[path] for path in first.paths})
-        tested: list[_Tested] = []
-        for cell, selected in trained.selected:
-            self._finish(cell, selected, data, tested, trained.metrics, seconds)
-            yield cell
-
-    def _data(self, cell: Cell) -> DataModule:
-        if cell.splits_key not in self._loaded:
-            self._loaded.clear()
-            _start_afresh(cell.seed)
-            data = make_class("data", cell.config["data"])
-            data.load(cell.seed)
-            self._loaded[cell.splits_key] = data
-        data = copy(self._loaded[cell.splits_key])  # a method may do what it likes to its own
-        data.splits = {name: list(examples) for name, examples in data.splits.items()}
-        return data
-
-    def _train_apart(self, cell: Cell) -> _Trained:
-        """By the `fit` command, which starts the other devices' processes."""
-        run = RunFolder(self.folder.cell(cell.id) / f"{PARTIAL_PREFIX}run")
-        words = ["fit", f"--config={configs.dump_config(cell.config)}", f"--output={run.path}", "--overwrite"]
-        try:
-            command = [sys.executable, "-m", "ctl_lightning", *words]
-            done = subprocess.run(command, env=self.environment, stderr=subprocess.PIPE, text=True)
-            print(done.stderr, end="", file=sys.stderr)
-            last_line = done.stderr.strip().rpartition("\n")[2].removeprefix("error: ")
-            require(done.returncode == 0, f"`fit` ended with code {done.returncode}: {last_line}")
-            selected = Selected(read_checkpoint(run.best), None)
-            return _Trained([(cell, selected)], run.metrics.read_text(encoding="utf-8"))
-        finally:
-            remove(run.path)
-
-    def _finish(
-        self,
-        cell: Cell,
-        selected: Selected,
-        data: DataModule,
-        tested: list[_Tested],
-        metrics: str,
-        seconds: float,
-    ) -> None:
-        checkpoint = selected.checkpoint
-        checkpoint[KEY]["provenance"]["config"] = cell.config
-        _start_afresh(cell.seed)
-        model = Method.from_checkpoint(checkpoint)
-        # Two rules often pick the same epoch.
-        test = next((earlier for earlier in tested if _same(earlier.weights, checkpoint["state_dict"])), None)
-        if test is None:
-            start = time.monotonic()
-            scores = _scored(model, data, cell)
-            predictions = packed_predictions(model.log_probabilities, data.splits, model.task)
-            tested.append(
-                test := _Tested(checkpoint["state_dict"], scores, predictions, time.monotonic() - start)
-            )
-        run = RunFolder(self.folder.cell(cell.id))
-        content = {
-            "format": results.FORMAT,
-            "checkpoint": run.best.name,
-            **test.results,
-            **model.description(),
-            "validation": selected.validation or _scored(model, data, cell, True)["splits"]["val"],
-            "seconds": {"fit": round(seconds, 3), "test": round(test.seconds, 3)},
-            "hardware": _hardware(cell),
-            "settings": cell.settings,
-        }
-        write_text(run.config, configs.dump_config({"format": configs.FORMAT, **cell.config}))
-        write_text(run.metrics, metrics)
-        with atomic_file(run.path / "predictions.csv.gz") as scratch:
-            scratch.write_bytes(test.predictions)
-        if self.keep_weights:
-            write_checkpoint(checkpoint, run.best)
-        remove(run.path / "error.txt")
-        write_json(run.results, content)
+@lru_cache(1)
+def _loaded(section: str, seed: int) -> DataModule:
+    """Cells that follow one another mostly have the same splits."""
+    _start_afresh(seed)
+    data = make_class("data", configs.parse_config(section, "data"))
+    data.load(seed)
+    return data
 
 
-def _train(fit: Fit, data: DataModule, folder: Path) -> _Trained:
-    config = fit[0].config
-    model = make_class("model", config["model"])
-    rules = [
-        model.hparams["selection"],
-        *(cell.config["model"]["init_args"]["selection"] for cell in fit[1:]),
-    ]
-    options = make_trainer_options(config["trainer"]) | {"enable_progress_bar": False}
-    metrics = MetricsLog(folder)
-    selected = fit_for_rules(
-        model, data, fit[0].seed, options, rules[1:], [ConfigToLoggers(config)], [metrics]
-    )
-    served = [(cell, selected[rule]) for cell, rule in zip(fit, rules, strict=True) if rule in selected]
-    return _Trained(served, metrics.text())
+def _train(cell: Cell, data: DataModule, folder: Path) -> tuple[Selected, str]:
+    """The selected checkpoint, and the text of metrics.csv."""
+    model, metrics = make_class("model", cell.config["model"]), MetricsLog(folder)
+    options = make_trainer_options(cell.config["trainer"]) | {"enable_progress_bar": False}
+    (selected,) = fit_for_rules(
+        model, data, cell.seed, options, callbacks=[ConfigToLoggers(cell.config)], loggers=[metrics]
+    ).values()
+    return selected, metrics.text()
 
 
-def _scored(model: Method, data: DataModule, cell: Cell, validation_only: bool = False) -> dict[str, Any]:
+def _train_apart(cell: Cell, folder: Path, environment: dict[str, str]) -> tuple[Selected, str]:
+    """Likewise, by the `fit` command and on all GPUs, since a process can start DDP only once."""
+    run = RunFolder(folder / f"{PARTIAL_PREFIX}run")
+    words = ["fit", f"--config={configs.dump_config(cell.config)}", f"--output={run.path}", "--overwrite"]
+    try:
+        threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+        command = [sys.executable, "-m", "ctl_lightning", *words]
+        done = subprocess.run(command, env=threads | environment, stderr=subprocess.PIPE, text=True)
+        print(done.stderr, end="", file=sys.stderr)
+        last_line = done.stderr.strip().rpartition("\n")[2].removeprefix("error: ")
+        require(done.returncode == 0, f"`fit` ended with code {done.returncode}: {last_line}")
+        return Selected(read_checkpoint(run.best), None), run.metrics.read_text(encoding="utf-8")
+    finally:
+        remove(run.path)
+
+
+def _scored(model: Method, data: DataModule, accelerator: str, validation: bool = False) -> dict[str, Any]:
     """As `test` does, this leaves the options of training behind."""
-    options = {"accelerator": _accelerator(cell), "devices": 1, "enable_progress_bar": False}
-    scores = evaluate(model, data, options, validation_only=validation_only)
+    options = {"accelerator": accelerator, "devices": 1, "enable_progress_bar": False}
+    scores = evaluate(model, data, options, validation_only=validation)
     assert scores is not None
     return scores
+
+
+def _write_predictions(model: Method, data: DataModule, path: Path) -> None:
+    """What the model said of each example just scored. `row` counts from 0, in the order that `splits` writes."""
+    rows = []
+    for split, logs in model.log_probabilities.items():
+        answers = zip(
+            data.splits[split], model.task.answers(logs.exp().numpy()), logs.exp().tolist(), strict=True
+        )
+        for row, (example, answer, probabilities) in enumerate(answers):
+            rows.append((split, row, example.label, example.group, answer, *probabilities))
+    columns = ["split", "row", "label", "group", "prediction", *(f"p_{label}" for label in model.labels)]
+    table = pd.DataFrame(rows, columns=columns).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(gzip.compress(table.encode(), compresslevel=3, mtime=0))
 
 
 def _start_afresh(seed: int) -> None:
@@ -187,22 +148,10 @@ def _start_afresh(seed: int) -> None:
     seed_everything(seed, workers=True, verbose=False)
 
 
-def _same(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
-    return first.keys() == second.keys() and all(
-        isinstance(value, torch.Tensor) and torch.equal(value.cpu(), second[name].cpu())
-        for name, value in first.items()
-    )
-
-
-def _accelerator(cell: Cell) -> str:
-    accelerator = cell.config["trainer"]["accelerator"]
-    return accelerator if isinstance(accelerator, str) else "auto"
-
-
-def _hardware(cell: Cell) -> str:
-    if _accelerator(cell) != "cpu" and torch.cuda.is_available():
+def _hardware(accelerator: str) -> str:
+    if accelerator != "cpu" and torch.cuda.is_available():
         return str(torch.cuda.get_device_name())
-    if _accelerator(cell) != "cpu" and torch.backends.mps.is_available():
+    if accelerator != "cpu" and torch.backends.mps.is_available():
         return "Apple GPU"
     threads = torch.get_num_threads()
     return f"{platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}"

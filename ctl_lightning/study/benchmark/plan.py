@@ -1,5 +1,7 @@
-"""Which cells a command is to run, and which of them share a fit."""
+"""Cells, their ids, and which of them a command is to run."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,9 +10,9 @@ from typing import NamedTuple
 from ctl_lightning.core.configs import FORMER_METHOD_DEFAULTS
 from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.errors import require
-from ctl_lightning.study.benchmark.identity import id_of
-from ctl_lightning.study.benchmark.suite import Settings, Suite, known_name
-from ctl_lightning.study.folder import BenchmarkFolder, DamagedFile
+from ctl_lightning.study.benchmark.contents import Stamp
+from ctl_lightning.study.benchmark.suite import Settings, Suite, as_json, known_name
+from ctl_lightning.study.folder import BenchmarkFolder, DamagedFile, setting_name
 
 
 class Cell(NamedTuple):
@@ -21,9 +23,6 @@ class Cell(NamedTuple):
         settings: All that decides the result, flat, with hashes for files. The id is its hash.
         defaulted: The keys of `settings` that hold their class's default.
         paths: The local files and folders that it reads.
-        fit_key: Equal in cells that differ only in how they pick a checkpoint from the same fit.
-        splits_key: Equal in cells with the same splits.
-        needs_own_process: A process can start DDP only once.
     """
 
     id: str
@@ -35,76 +34,59 @@ class Cell(NamedTuple):
     settings: Settings
     defaulted: frozenset[str]
     paths: tuple[str, ...]
-    fit_key: str
-    splits_key: str
-    needs_own_process: bool
 
     @property
-    def grid_title(self) -> str:
-        return ", ".join(f"{key}={value}" for key, value in self.grid.items())
+    def variant(self) -> str:
+        return f"{self.method} {setting_name(self.grid)}".rstrip()
 
     @property
     def title(self) -> str:
-        grid = f" ({self.grid_title})" if self.grid else ""
-        return printable(f"{self.method}{grid} on {self.data}, seed {self.seed}")
+        return printable(f"{self.variant} on {self.data}, seed {self.seed}")
 
 
-#: Cells that share a fit. The first one's config trains.
-Fit = list[Cell]
+class Setup(NamedTuple):
+    """What all cells of a command have in common.
+
+    Attributes:
+        stamps: The suite's files, as they were when the cells got their ids.
+        environment: The command's own, for a fit on several devices.
+    """
+
+    folder: BenchmarkFolder
+    keep_weights: bool
+    stamps: dict[str, Stamp]
+    environment: dict[str, str]
 
 
-class Choice(NamedTuple):
-    """The part of a suite that a command asks for."""
+class Choice:
+    """The part of a suite that a command asks for. An empty list stands for all."""
 
-    methods: list[str]
-    data: list[str]
-    seeds: list[str]
-    shard: int
-    shards: int
-
-    @classmethod
-    def of(
-        cls, suite: Suite, methods: Sequence[str], data: Sequence[str], seeds: Sequence[str], shard: str
-    ) -> "Choice":
+    def __init__(
+        self, suite: Suite, methods: Sequence[str], data: Sequence[str], seeds: Sequence[str], shard: str
+    ) -> None:
         numbers = re.fullmatch(r"(\d+)/(\d+)", shard)
         index, count = map(int, numbers.groups()) if numbers else (0, 0)
         require(1 <= index <= count, f"--shard takes I/N with I from 1 to N, such as 1/4; not {shard!r}.")
-        choice = cls(
-            _named(methods, list(suite.methods), "method"),
-            _named(data, list(suite.data), "data"),
-            _named(seeds, [str(seed) for seed in suite.seeds], "seed"),
-            index,
-            count,
-        )
+        self.shard = slice(index - 1, None, count)
+        self.methods = _named(methods, list(suite.methods), "method")
+        self.data = _named(data, list(suite.data), "data")
+        self.seeds = _named(seeds, [str(seed) for seed in suite.seeds], "seed")
         require(
-            any(suite.is_paired(data, method) for data in choice.data for method in choice.methods),
+            any(data in self.data and method in self.methods for data, method in suite.pairs),
             "The suite runs none of these --methods on these --data. See its `only` lists.",
         )
-        return choice
 
     def among(self, cells: Iterable[Cell]) -> list[Cell]:
-        """Fits are dealt to the shards in turn, so that the seeds of a slow method land in different ones."""
-        chosen = [
-            c for c in cells if c.method in self.methods and c.data in self.data and str(c.seed) in self.seeds
-        ]
-        mine = set(list(dict.fromkeys(cell.fit_key for cell in chosen))[self.shard - 1 :: self.shards])
-        return [cell for cell in chosen if cell.fit_key in mine]
+        """Ids are dealt to the shards in turn, so that the seeds of a slow method land in different ones."""
+        chosen = [cell for cell in cells if cell.method in self.methods and cell.data in self.data]
+        chosen = [cell for cell in chosen if str(cell.seed) in self.seeds]
+        mine = list(dict.fromkeys(cell.id for cell in chosen))[self.shard]
+        return [cell for cell in chosen if cell.id in mine]
 
 
-def distinct(cells: Iterable[Cell]) -> list[Cell]:
-    """The first of the cells that share an id."""
-    first: dict[str, Cell] = {}
-    for cell in cells:
-        first.setdefault(cell.id, cell)
-    return list(first.values())
-
-
-def fits_of(cells: Iterable[Cell], seeds: list[int]) -> list[Fit]:
-    """Seed by seed, and within a seed in the suite's order."""
-    fits: dict[str, Fit] = {}
-    for cell in sorted(cells, key=lambda cell: seeds.index(cell.seed)):
-        fits.setdefault(cell.fit_key, []).append(cell)
-    return list(fits.values())
+def id_of(settings: Settings) -> str:
+    """What makes two cells the same."""
+    return hashlib.sha256(json.dumps(as_json(settings), sort_keys=True).encode()).hexdigest()[:16]
 
 
 def with_earlier_ids(cells: list[Cell], folder: BenchmarkFolder) -> list[Cell]:
@@ -119,6 +101,8 @@ def with_earlier_ids(cells: list[Cell], folder: BenchmarkFolder) -> list[Cell]:
     before = {f"model.{name}": value for name, value in FORMER_METHOD_DEFAULTS.items()}
 
     def earlier(cell: Cell) -> Cell:
+        if folder.is_finished(cell.id):
+            return cell
         as_before = {key for key, value in before.items() if cell.settings.get(key) == value}
         settings = cell.settings | {key: before[key] for key in cell.defaulted & before.keys()}
         for keys in newest_first:
@@ -131,7 +115,7 @@ def with_earlier_ids(cells: list[Cell], folder: BenchmarkFolder) -> list[Cell]:
                     return cell._replace(id=former)
         return cell
 
-    cells = [cell if folder.is_finished(cell.id) else earlier(cell) for cell in cells]
+    cells = [earlier(cell) for cell in cells]
     if added:
         log.warning(
             f"Some finished cells are older than {', '.join(sorted(added))}, and keep the defaults of their time."

@@ -1,139 +1,80 @@
-"""The worker processes: starting, feeding, replacing and ending them."""
+"""Running cells side by side, each in a worker process that can die without taking the others along."""
 
-import multiprocessing
 import os
-import signal
-import time
-from collections.abc import Generator, Iterator
-from contextlib import suppress
-from multiprocessing.connection import wait
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from multiprocessing import get_context
 
-from ctl_lightning.study.benchmark.plan import Cell, Fit
-from ctl_lightning.study.benchmark.schedule import Schedule
-from ctl_lightning.study.benchmark.worker import Failed, Finished, Idle, Setup, Warned, serve
+from ctl_lightning.study.benchmark import worker
+from ctl_lightning.study.benchmark.plan import Cell, Setup
+from ctl_lightning.study.benchmark.worker import Outcome
 
-# Forked from a server that has imported everything, a worker starts in milliseconds.
-_CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
-
-
-class Event(NamedTuple):
-    """News of a cell, and the seconds that its worker has spent since its last cell."""
-
-    cell: Cell
-    news: Finished | Failed | Warned
-    seconds: float = 0.0
+# A forked process cannot use Apple's GPU, nor a CUDA that its parent has touched.
+_CONTEXT = get_context("spawn")
+_DIED = "Its process died. See its log.txt; if memory ran out, use fewer --workers."
 
 
-def warm_up(workers: int) -> None:
-    """Start the fork server, which loads torch in the background."""
-    if not _CAN_FORK:
-        return
-    from multiprocessing import forkserver
+def run_cells(cells: Sequence[Cell], setup: Setup, count: int) -> Generator[tuple[Cell, Outcome], None, None]:
+    """Start the cells in order on `count` workers, and yield each as it ends. Closing this ends the workers."""
+    slots = [_Slot(setup, environment) for environment in environments(count)]
+    waiting = deque(cells)
+    running: dict[Future[Outcome], tuple[_Slot, Cell]] = {}
 
-    forkserver.set_forkserver_preload([f"{__package__}.preload"])
-    is_set = "OMP_NUM_THREADS" in os.environ
-    os.environ.setdefault("OMP_NUM_THREADS", str(threads_each(workers)))  # numpy reads it as it loads
+    def feed(slot: _Slot) -> None:
+        if waiting:
+            cell = waiting.popleft()
+            running[slot.submit(cell)] = slot, cell
+        else:
+            slot.end()  # frees its memory for the others
+
     try:
-        forkserver.ensure_running()
+        for slot in slots:
+            feed(slot)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                slot, cell = running.pop(future)
+                outcome = Outcome(cause=_DIED, is_crash=True) if future.exception() else future.result()
+                if outcome.is_crash:
+                    slot.end()  # the process, or its GPU, may be in any state
+                yield cell, outcome
+                feed(slot)
     finally:
-        if not is_set:
-            del os.environ["OMP_NUM_THREADS"]
+        for slot in slots:
+            slot.end()
 
 
-def threads_each(workers: int) -> int:
-    if (given := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(given):
-        return int(given)
+def environments(count: int) -> list[dict[str, str]]:
+    """The variables that give each worker its share of the cores and, where there are several, one GPU."""
+    import torch
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(cores // workers, 1)
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(cores // count, 1))
+    shared = {"OMP_NUM_THREADS": threads, "RAYON_NUM_THREADS": os.environ.get("RAYON_NUM_THREADS", threads)}
+    gpus = torch.cuda.device_count()
+    if gpus < 2:
+        return [shared] * count
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(gpus)))).split(",")
+    return [shared | {"CUDA_VISIBLE_DEVICES": visible[index % gpus]} for index in range(count)]
 
 
-def run_fits(schedule: Schedule, setups: list[Setup]) -> Generator[Event, None, None]:
-    """Run the schedule on a worker for each setup. Closing the iterator ends them all."""
-    workers = [_Worker(setup) for setup in setups]
-    try:
-        while True:
-            for worker in workers:
-                if not worker.fit and schedule:
-                    worker.give(schedule.take(worker.splits_key, [other.splits_key for other in workers]))
-                elif not worker.fit:
-                    worker.end()  # frees its memory for the others
-            busy = [worker for worker in workers if worker.fit]
-            if not busy:
-                return
-            ready = wait([handle for worker in busy for handle in (worker.pipe, worker.process.sentinel)])
-            for worker in busy:
-                if worker.pipe in ready or worker.process.sentinel in ready:
-                    yield from worker.hear(schedule)
-    finally:
-        for worker in workers:
-            worker.end()
+class _Slot:
+    """An executor of one process, since a death fails all of an executor's work. It starts when it is needed."""
 
+    def __init__(self, setup: Setup, environment: dict[str, str]) -> None:
+        self.setup, self.environment = setup, environment
+        self._executor: ProcessPoolExecutor | None = None
+        self._pid: int | None = None
 
-class _Worker:
-    """A place in the pool. Its process starts when there is work, and again after a failure."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
-        self.process: Any = None
-        self.pipe: Any = None
-        self.fit: Fit = []
-        self.splits_key: str | None = None
-        self._unfinished: dict[str, Cell] = {}
-        self._since = 0.0
-
-    def give(self, fit: Fit) -> None:
-        if self.process is None or not self.process.is_alive():
-            self._start()
-        self.fit, self.splits_key = fit, fit[0].splits_key
-        self._unfinished, self._since = {cell.id: cell for cell in fit}, time.monotonic()
-        with suppress(OSError):  # `hear` finds that it has died
-            self.pipe.send(fit)
-
-    def hear(self, schedule: Schedule) -> Iterator[Event]:
-        news, first = self._receive(), self.fit[0]
-        if isinstance(news, Warned):
-            yield Event(first, news)
-            return
-        seconds, self._since = time.monotonic() - self._since, time.monotonic()
-        if isinstance(news, Finished):
-            yield Event(self._unfinished.pop(news.id), news, seconds)
-            return
-        if isinstance(news, Failed):
-            self.end()  # a failure may leave the process, or its GPU, in any state
-            # Only the cell that led the fit fails. The others get a turn of their own.
-            if self._unfinished.pop(first.id, None):
-                yield Event(first, news, seconds)
-        if self._unfinished:
-            schedule.put_back(list(self._unfinished.values()))
-        self.fit = []
+    def submit(self, cell: Cell) -> Future[Outcome]:
+        if self._executor is None:
+            self._executor = ProcessPoolExecutor(1, _CONTEXT)
+            self._pid = self._executor.submit(worker.start, self.environment).result()
+        return self._executor.submit(worker.attempt, cell, self.setup)
 
     def end(self) -> None:
-        if self.process is not None:
-            self.process.kill()
-            if hasattr(os, "killpg"):
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.process.pid, signal.SIGKILL)  # whatever it started
-            self.process.join()
-            self.pipe.close()
-        self.process = self.splits_key = None
-
-    def _start(self) -> None:
-        self.end()
-        context: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
-        self.pipe, theirs = context.Pipe()
-        process = context.Process(target=serve, args=(theirs, self.setup))
-        process.start()
-        self.process = process
-        theirs.close()
-
-    def _receive(self) -> Finished | Failed | Warned | Idle:
-        with suppress(EOFError, OSError):
-            if self.pipe.poll():
-                return self.pipe.recv()
-        self.process.join(timeout=5)
-        code = self.process.exitcode
-        if code is None or code >= 0:
-            return Failed(f"Its process ended with code {code}. See its log.txt.")
-        hint = " If memory ran out, use fewer --workers." if code == -9 else ""
-        return Failed(f"Its process was ended by signal {-code} ({signal.strsignal(-code)}).{hint}")
+        if self._pid:
+            worker.kill(self._pid)
+        if self._executor:
+            self._executor.shutdown()
+        self._executor = self._pid = None

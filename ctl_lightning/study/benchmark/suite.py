@@ -24,14 +24,14 @@ class Entry(NamedTuple):
 
     Attributes:
         overrides: A method's changes to the data's arguments, or a data set's to the method's.
-        only: The names on the other side that it is paired with; `None` for all.
+        only: The names on the other side that it is paired with.
     """
 
     class_path: str
     init_args: Settings
     trainer: Settings
     overrides: Settings
-    only: list[str] | None
+    only: list[str]
 
 
 class Suite(NamedTuple):
@@ -48,17 +48,16 @@ class Suite(NamedTuple):
     sweeps: Settings
     given: Settings
 
-    def is_paired(self, data: str, method: str) -> bool:
-        sides = ((method, self.data[data].only), (data, self.methods[method].only))
-        return all(only is None or name in only for name, only in sides)
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each data set with each method that runs on it."""
+        every = product(self.data, self.methods)
+        return [(d, m) for d, m in every if m in self.data[d].only and d in self.methods[m].only]
 
     def grid_points(self, method: str) -> list[Settings]:
+        """Every combination of the method's values to try; one empty one without a grid."""
         grid = self.grids[method]
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-    @property
-    def uses_data_dir(self) -> bool:
-        return DATA_DIR in str(self.given)
 
 
 def read_suite(name: str, data_dir: str | None = None, precision: str | None = None) -> Suite:
@@ -86,7 +85,9 @@ def read_suite(name: str, data_dir: str | None = None, precision: str | None = N
             sweeps=_sweeps(filled.get("sweeps"), method_names, data_names),
             given=given,
         )
-        _check_all_paired(suite)
+        for side, names in enumerate((data_names, method_names)):
+            idle = ", ".join(sorted(set(names) - {pair[side] for pair in suite.pairs}))
+            require(not idle, f"The `only` lists leave {idle} with nothing to run. Mend them, or remove it.")
     return suite
 
 
@@ -100,6 +101,7 @@ def located(place: str) -> Iterator[None]:
 
 
 def known_name(name: Any, names: Collection[str], what: str) -> str:
+    """The name as a string, if it is one of the suite's."""
     require(
         str(name) in names,
         f"The {what} {name!r} is not in the suite.{did_you_mean(str(name), names)} Choose from {', '.join(names)}.",
@@ -141,7 +143,9 @@ def _filled(value: Any, data_dir: str | None) -> Any:
         "${" not in value.replace(DATA_DIR, ""),
         f"Cannot fill in {value!r}. The only placeholder is {DATA_DIR}.",
     )
-    return value if data_dir is None else value.replace(DATA_DIR, str(Path(data_dir).expanduser().absolute()))
+    if data_dir is None:
+        return value
+    return value.replace(DATA_DIR, str(Path(data_dir).expanduser().absolute()))
 
 
 def _mapping(value: Any, key: str) -> Settings:
@@ -182,9 +186,11 @@ def _entries(section: Any, key: str, known: Registry, other: str, partners: list
             )
             known.check_name(spec["class_path"])
             only = spec.get("only")
-            if only is not None:
-                listed = only if isinstance(only, list) else [only]
-                only = [known_name(item, partners, "`only` name") for item in listed]
+            if only is None:
+                only = partners
+            elif not isinstance(only, list):
+                only = [only]
+            only = [known_name(item, partners, "`only` name") for item in only]
             init_args, trainer, overrides = (
                 _mapping(spec.get(k), k) for k in ("init_args", "trainer", other)
             )
@@ -223,18 +229,6 @@ def _sweeps(section: Any, methods: list[str], data: list[str]) -> Settings:
             sweep[varied] = {str(x): known_name(item, names, "name") for x, item in sweep[varied].items()}
             sweeps[name] = sweep
     return sweeps
-
-
-def _check_all_paired(suite: Suite) -> None:
-    pairs = [
-        (data, method) for data in suite.data for method in suite.methods if suite.is_paired(data, method)
-    ]
-    for side, names in enumerate((suite.data, suite.methods)):
-        for name in names:
-            require(
-                any(pair[side] == name for pair in pairs),
-                f"The `only` lists leave {name} with nothing to run. Mend them, or remove it.",
-            )
 
 
 def as_json(value: Any) -> Any:

@@ -1,126 +1,86 @@
-"""A worker process: it takes fits from a pipe until one fails, it is ended, or its parent is gone."""
+"""What a worker process does: it attempts one cell after another, until it is killed or its parent is gone."""
 
-import gc
 import logging
 import os
-import shutil
 import signal
 import sys
 import threading
+import time
 import traceback
+from contextlib import suppress
+from logging.handlers import BufferingHandler
 from multiprocessing import parent_process
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ctl_lightning.core.console import NOTES, log
 from ctl_lightning.core.errors import UserError, first_line
 from ctl_lightning.core.files import PARTIAL_PREFIX, remove
-from ctl_lightning.study.benchmark.contents import Stamp
-from ctl_lightning.study.benchmark.plan import Fit
-from ctl_lightning.study.folder import BenchmarkFolder
-from ctl_lightning.tables.corpus import remembering_corpora
-
-LOG = "log.txt"
+from ctl_lightning.study.benchmark.plan import Cell, Setup
 
 
-class Setup(NamedTuple):
-    """How a worker is to work. `gpu` is the one device that it sees, where there are several."""
+class Outcome(NamedTuple):
+    """How a cell ended. It has a `cause` if it failed, and `is_crash` unless that was the user's mistake."""
 
-    folder: BenchmarkFolder
-    keep_weights: bool
-    stamps: dict[str, Stamp]
-    environment: dict[str, str]
-    threads: int
-    gpu: str | None = None
-
-
-class Finished(NamedTuple):
-    id: str
-
-
-class Warned(NamedTuple):
-    text: str
-
-
-class Failed(NamedTuple):
-    cause: str
+    seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    cause: str = ""
     details: str = ""
+    is_crash: bool = False
 
 
-class Idle(NamedTuple):
-    """The fit is over. Any of its cells that was not `Finished` needs a fit of its own."""
+def start(environment: dict[str, str]) -> int:
+    """Make this process a worker, and return the id that `kill` takes."""
+    if hasattr(os, "setsid"):
+        os.setsid()  # a process group, which Ctrl-C does not reach and which ends as one
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    os.environ.update(environment)
+    return os.getpid()
 
 
-def serve(pipe: Any, setup: Setup) -> None:
-    _end_with_parent()
-    environment = {"OMP_NUM_THREADS": str(setup.threads), "RAYON_NUM_THREADS": str(setup.threads)}
-    environment |= setup.environment
-    os.environ.clear()
-    os.environ.update(environment | ({"CUDA_VISIBLE_DEVICES": setup.gpu} if setup.gpu else {}))
-    log.handlers = [NOTES, _Warnings(pipe)]
+def kill(pid: int) -> None:
+    """End a worker, and whatever it started."""
+    with suppress(OSError):  # it has ended already
+        if hasattr(os, "killpg"):
+            os.killpg(pid, signal.SIGKILL)
+        else:
+            os.kill(pid, signal.SIGTERM)
+
+
+def attempt(cell: Cell, setup: Setup) -> Outcome:
+    """Run a cell, with its output in its log.txt. A failure is returned, as an exception may not pickle."""
+    notes = BufferingHandler(sys.maxsize)
+    notes.setLevel(logging.WARNING)
+    log.handlers = [NOTES, notes]
     log.setLevel(logging.INFO)
     try:
-        with remembering_corpora():
-            _work(pipe, setup, environment)
+        _start_log(setup.folder.cell(cell.id))
+        from ctl_lightning.study.benchmark.fitting import run_cell
+
+        began = time.monotonic()
+        run_cell(cell, setup)
+        outcome = Outcome(seconds=time.monotonic() - began)
     except UserError as error:
-        pipe.send(Failed(str(error)))
-    except Exception as error:
-        pipe.send(Failed(f"{type(error).__name__}: {first_line(error)}", traceback.format_exc()))
-
-
-def _work(pipe: Any, setup: Setup, environment: dict[str, str]) -> None:
-    import torch
-    from tqdm import tqdm
-
-    from ctl_lightning.study.benchmark.fitting import Fitter
-
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
-    torch.set_num_threads(setup.threads)
-    fitter = Fitter(setup.folder, setup.keep_weights, setup.stamps, environment)
-    while True:
-        fit: Fit = pipe.recv()
-        log_file = _start_log(setup.folder.cell(fit[0].id))
-        for cell in fitter.run(fit):
-            if cell.id != fit[0].id:
-                shutil.copyfile(log_file, setup.folder.cell(cell.id) / LOG)
-            pipe.send(Finished(cell.id))
-        gc.collect()  # a model and its Trainer refer to each other
-        torch.cuda.empty_cache()  # other workers may share the GPU
-        pipe.send(Idle())
+        outcome = Outcome(cause=str(error))
+    except BaseException as error:
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        outcome = Outcome(cause=cause, details=traceback.format_exc(), is_crash=True)
+    sys.stdout.flush()
+    return outcome._replace(warnings=tuple(record.getMessage() for record in notes.buffer))
 
 
 def _end_with_parent() -> None:
-    """The worker leads a process group, which Ctrl-C does not reach and which ends as one."""
-    if hasattr(os, "setsid"):
-        os.setsid()
-
-    def watch() -> None:
-        parent = parent_process()
-        assert parent is not None
-        parent.join()
-        if hasattr(os, "killpg"):
-            os.killpg(os.getpid(), signal.SIGKILL)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    parent = parent_process()
+    assert parent is not None
+    parent.join()
+    kill(os.getpid())
 
 
-def _start_log(folder: Path) -> Path:
+def _start_log(folder: Path) -> None:
     """Send all output, a crashing library's too, to the cell's folder. Clears what a killed attempt left."""
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob(f"{PARTIAL_PREFIX}*"):
         remove(stale)
-    with (folder / LOG).open("wb") as file:
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-            os.dup2(file.fileno(), stream.fileno())
-    return folder / LOG
-
-
-class _Warnings(logging.Handler):
-    def __init__(self, pipe: Any) -> None:
-        super().__init__(logging.WARNING)
-        self.pipe = pipe
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.pipe.send(Warned(record.getMessage()))
+    with (folder / "log.txt").open("wb") as file:
+        for descriptor in (1, 2):
+            os.dup2(file.fileno(), descriptor)
