@@ -1,12 +1,11 @@
 """The report, on made-up benchmark folders."""
 
 import csv
-import io
 import os
 import re
 import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -16,14 +15,15 @@ from scipy.stats import ttest_rel
 from support import python
 
 from ctl_lightning.study.folder import BenchmarkFolder
-from ctl_lightning.study.report import charts, figure_files, job, write_report
+from ctl_lightning.study.report import figure_files, write_report
+from ctl_lightning.study.report.document import compose
 from ctl_lightning.study.report.intervals import paired_interval
 from ctl_lightning.study.report.looks import CEILING, looks_of
 from ctl_lightning.study.report.shift_plot import draw_shift_plot
 from ctl_lightning.study.report.study import read_study
 
 SFT, CTL = (0.50, 0.60, 0.70), (0.60, 0.80, 0.73)
-AWKWARD = ["$a_b$ <b>&%#", "[x]*|y~^\\", "=SUM(A1)", "模型 Φ é", "_bell\a"]
+AWKWARD = ["$a_b$ <b>&%#", "[x]*|y~^\\", "=SUM(A1)", "模型 Φ é", "_bell\a", "007", "NA"]
 
 
 def rows(path):
@@ -36,13 +36,14 @@ def summary(folder, split="ood_10"):
 
 
 def text(path):
-    return path.read_text(encoding="utf-8")
+    """Without the padding of Markdown's columns."""
+    return re.sub(" +", " ", path.read_text(encoding="utf-8"))
 
 
 @pytest.fixture
 def report(tmp_path, monkeypatch):
     """Reports on these cells. Drawing takes most of the time, so it is left to the tests of figures."""
-    monkeypatch.setattr(figure_files, "draw", lambda chart, kinds, creator: dict.fromkeys(kinds, b""))
+    monkeypatch.setattr(figure_files, "draw", lambda chart, kinds, creator: [b""] * len(kinds))
     return lambda cells, **manifest: write_report(write_folder(tmp_path, cells, **manifest))
 
 
@@ -75,7 +76,7 @@ def test_every_format_has_the_hand_computed_figures(report, tmp_path):
     ]
     assert re.search(r"CTL +3 .* 71.0 ± 10.1 +\+11.0 \[-10.2, \+32.2\]", printed)
     for name, score, difference in (
-        ("report.md", "**71.0** ± 10.1 |", "| +11.0 [-10.2, +32.2] |"),
+        ("report.md", "**71.0** ± 10.1 |", r"| +11.0 \[-10.2, +32.2\] |"),
         ("report.html", "<b>71.0</b> <small>± 10.1<", ">+11.0 <small>[-10.2, +32.2]<"),
         (
             "report.tex",
@@ -106,7 +107,7 @@ def test_missing_cells_are_shown_and_unplanned_ones_are_not(report, tmp_path):
     markdown = text(tmp_path / "report.md")
     assert "| SWA | 0 of 3 | missing | missing |" in markdown
     assert "**85.0** ± 7.1† |" in markdown
-    assert "| amazon | SFT | 3 | failed | cells/2/error.txt |" in markdown
+    assert "Seed 3 of SFT on amazon has failed. See cells/2/error.txt." in markdown
     yelp = markdown.split("## yelp")[1].split("## imdb")[0]
     assert "missing" not in yelp.lower() and "†" not in yelp
     assert "7 of 15 cells have finished: 1 failed, 7 not run." in printed
@@ -124,10 +125,10 @@ def test_a_ceiling_lines_up_with_the_baseline_by_agreement(report, tmp_path):
 @pytest.mark.parametrize(
     ("rule", "winner", "reason"),
     [
-        ("val_loss", 0, "lowest val_loss"),
-        ("last", 0, "lowest val_loss"),
-        ("val_f1", 1, "highest val_f1"),
-        ("val_balanced_loss", 1, "lowest val_balanced_loss"),
+        ("val_loss", 0, "lowest mean val_loss (0.3000)"),
+        ("last", 0, "lowest mean val_loss (0.3000)"),
+        ("val_f1", 1, "highest mean val_f1 (0.7000)"),
+        ("val_balanced_loss", 1, "lowest mean val_balanced_loss (0.2000)"),
     ],
 )
 def test_a_grid_is_decided_by_validation_whatever_the_test_scores(
@@ -139,7 +140,9 @@ def test_a_grid_is_decided_by_validation_whatever_the_test_scores(
     row = summary(tmp_path)["SFT"]
     assert (row["setting"], float(row["f1_mean"]), row["seeds"]) == (f"lr={winner}", scores[winner], "2")
     assert {row["f1"] for row in rows(tmp_path / "scores.csv")} == {"0.9", str(scores[winner])}
-    assert f"| SFT | lr={winner} | {reason} | 1, 2 |" in text(tmp_path / "report.md")
+    assert f"SFT: lr={winner}, by the {reason} among 2 of 2 settings, on seeds 1, 2." in text(
+        tmp_path / "report.md"
+    )
     assert "incomplete" not in text(tmp_path / "report.md")
 
 
@@ -155,14 +158,16 @@ def test_an_incomplete_grid_is_compared_on_shared_seeds(report, tmp_path):
         ]
     )
     assert float(summary(tmp_path)["SFT"]["f1_mean"]) == pytest.approx(0.6)
-    assert "| lr=1 | lowest val_loss | 1 | 0.2000 | 2 of 3 | incomplete |" in text(tmp_path / "report.md")
+    assert "lr=1, by the lowest mean val_loss (0.2000) among 2 of 3 settings, on seeds 1." in text(
+        tmp_path / "report.md"
+    )
     assert "grid is incomplete" in printed
 
 
 def test_settings_with_no_seed_in_common_are_not_compared(report, tmp_path):
     first = seeds("SFT", [0.9, None, None], grid={"lr": 0}, loss=0.1)
     report(first + seeds("SFT", [None, 0.5, 0.5], grid={"lr": 1}, loss=0.5))
-    assert "| lr=1 | lowest val_loss | 2, 3 | 0.5000 | 1 of 2 | incomplete |" in text(tmp_path / "report.md")
+    assert "(0.5000) among 1 of 2 settings, on seeds 2, 3." in text(tmp_path / "report.md")
 
 
 def test_a_setting_without_a_finite_validation_score_loses(report, tmp_path):
@@ -183,9 +188,10 @@ def test_names_stay_text(report, tmp_path):
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), words.append
     parser.feed(text(tmp_path / "report.html"))
     assert not tags & {"script", "i", "u"}
-    assert {*AWKWARD[:4], "<i>"} <= set(words)
+    assert {*AWKWARD[:4], "007", "NA", "<i>"} <= set(words)
     assert not re.search(r'(src|href)="(?!data:|#)', text(tmp_path / "report.html"))
     markdown, latex = text(tmp_path / "report.md"), text(tmp_path / "report.tex")
+    assert "| 007 |" in markdown and "| NA |" in markdown
     assert "<" not in markdown and r"| \[x\]\*\|y\~^\\ |" in markdown
     assert r"\$a\_b\$ \textless{}b\textgreater{}\&\%\# & " in latex
     assert r"{[}x{]}{*}\textbar{}y\textasciitilde{}\textasciicircum{}\textbackslash{} & " in latex
@@ -202,7 +208,9 @@ def test_the_latex_compiles(report, tmp_path):
 
 def test_a_folder_with_nothing_finished_has_a_report(report, tmp_path):
     sweeps = {"K": {"split": "ood_10", "data": "amazon", "methods": {"1": "SFT"}}}
-    assert report(seeds("SFT", [None, None]), sweeps=sweeps) == "0 of 2 cells have finished: 2 not run."
+    assert report(seeds("SFT", [None, None]), sweeps=sweeps).endswith(
+        "0 of 2 cells have finished: 2 not run."
+    )
     assert summary(tmp_path, split="")["SFT"]["seeds"] == "0"
     assert not any((tmp_path / "figures").iterdir())
 
@@ -230,7 +238,7 @@ def test_a_damaged_cell_counts_as_missing(report, command, tmp_path, content):
 def test_an_unreadable_folder_is_refused_and_left_alone(refusal, tmp_path, name, content, message):
     (write_folder(tmp_path, seeds("SFT", SFT)) / name).write_text(content)
     assert message in refusal("report", tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["cells", "suite.json"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["cells", "suite.json"]
 
 
 def test_another_folder_is_refused(refusal, tmp_path):
@@ -239,29 +247,22 @@ def test_another_folder_is_refused(refusal, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_a_slow_shard_does_not_leave_an_older_report(report, tmp_path, monkeypatch):
-    publish = job.publish
-
-    def overtaken(folder, files):
-        monkeypatch.setattr(job, "publish", publish)
-        report(seeds("SFT", SFT))
-        publish(folder, files)
-
-    monkeypatch.setattr(job, "publish", overtaken)
-    assert "All 3 cells" in report(seeds("SFT", (0.5, None, None)))
-    assert summary(tmp_path)["SFT"]["seeds"] == "3"
+def test_a_report_waits_for_another_shard_and_then_has_its_cells(report, tmp_path):
+    folder = BenchmarkFolder(write_folder(tmp_path, seeds("SFT", (0.5, None, None))))
+    with ThreadPoolExecutor() as pool, folder.locked():
+        waiting = pool.submit(write_report, tmp_path)
+        assert not wait([waiting], timeout=0.2).done
+        write_folder(tmp_path, seeds("SFT", SFT))
+    assert "3 of 3 cells" in waiting.result()
 
 
 @pytest.mark.slow
-def test_figures_are_the_same_from_two_processes_at_once_and_without_torch(tmp_path):
+def test_figures_are_the_same_from_another_process_and_without_torch(tmp_path):
     folder = write_folder(tmp_path, seeds("SFT", SFT) + seeds("CTL", CTL))
     script = (
         "import sys; from ctl_lightning.cli import main; main(['report', sys.argv[1]]);"
         "assert 'torch' not in sys.modules"
     )
-
-    def run(date):
-        python("-c", script, folder, env={**os.environ, "SOURCE_DATE_EPOCH": date, "PYTHONHASHSEED": date})
 
     def files():
         return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -269,8 +270,7 @@ def test_figures_are_the_same_from_two_processes_at_once_and_without_torch(tmp_p
     write_report(folder)
     before = files()
     shutil.rmtree(folder / "figures")
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(run, ["1000000000", "2000000000"]))
+    python("-c", script, folder, env={**os.environ, "SOURCE_DATE_EPOCH": "1000000000", "PYTHONHASHSEED": "1"})
     assert files() == before
     assert {path.name for path in (folder / "figures").iterdir()} == {
         f"{kind}-amazon.{extension}" for kind in ("shift", "box", "id-ood") for extension in ("svg", "pdf")
@@ -279,15 +279,14 @@ def test_figures_are_the_same_from_two_processes_at_once_and_without_torch(tmp_p
 
 @pytest.mark.slow
 def test_figures_show_awkward_names_and_only_ours_go_stale(tmp_path):
-    sweeps = {"$K$": {"split": "<i>", "data": "../a/$b$ <u>", "methods": dict(enumerate(AWKWARD))}}
+    sweeps = {"$K$": {"split": "<i>", "data": "../a/$b$ <u>", "methods": {"1": AWKWARD[0]}}}
     write_report(write_folder(tmp_path, awkward_cells(), sweeps=sweeps))
     figures = tmp_path / "figures"
     stems = ["box-a-b-u", "id-ood-a-b-u", "shift-a-b-u", "sweep-k"]
     assert sorted(path.stem for path in figures.glob("*.pdf")) == stems
-    for stem in stems:
-        assert {*AWKWARD[:4], r"_bell\x07"} <= set(
-            ElementTree.parse(figures / f"{stem}.svg").getroot().itertext()
-        )
+    *every, sweep = (set(ElementTree.parse(figures / f"{stem}.svg").getroot().itertext()) for stem in stems)
+    assert all({*AWKWARD[:4], r"_bell\x07"} <= words for words in every)
+    assert {"$K$", AWKWARD[0], "../a/$b$ <u>"} <= sweep
     shutil.copy(figures / "box-a-b-u.svg", figures / "box-a.svg")
     write_report(write_folder(tmp_path, seeds("SFT", [None])))
     assert [path.name for path in figures.iterdir()] == ["box-a.svg"]
@@ -299,13 +298,23 @@ def test_a_figure_is_drawn_again_only_if_its_scores_change(tmp_path, monkeypatch
     monkeypatch.setattr(figure_files, "draw", lambda chart, *rest: drawn.append(chart) or draw(chart, *rest))
     for f1 in (0.5, 0.5, 0.75):
         write_report(write_folder(tmp_path, [cell("SFT", 1, {"test": f1})]))
-    assert [chart.series[0].scores["test"] for chart in drawn] == [[50], [75]]
+    assert [chart.args[1][0].scores["test"] for chart in drawn] == [[50], [75]]
 
 
-def test_an_ascii_terminal_can_print_the_table(report, monkeypatch):
-    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
-    printed = report(seeds("SFT", (0.5, 0.7, None), data="é"))
-    assert printed.isascii() and "60.0 +- 14.1*" in printed
+def test_a_sweep_tells_missing_cells_from_unplanned_ones(report, tmp_path):
+    cells = (
+        seeds("SFT", [0.5], data="small")
+        + seeds("CTL", [0.75], data="small")
+        + seeds("SWA", [0.9], data="small")
+    )
+    cells += (
+        seeds("SFT", [0.25], data="large")
+        + seeds("CTL", [0.125], data="large")
+        + seeds("CTL", [None], data="huge")
+    )
+    report(cells, sweeps={"size": {"split": "ood_10", "data": {"1": "small", "2": "large", "3": "huge"}}})
+    table = text(tmp_path / "report.md").partition("## Sweep")[2]
+    assert "| SFT | 50.0 | **25.0** | n/a |\n| CTL | **75.0** | 12.5 | missing |\n\n" in table
 
 
 def test_charts_hold_the_scores(tmp_path):
@@ -321,18 +330,18 @@ def test_charts_hold_the_scores(tmp_path):
         "K": {"split": "ood_10", "data": "A/b", "methods": {"20": "CTL"}},
     }
     study = read_study(BenchmarkFolder(write_folder(tmp_path, cells, sweeps=sweeps)))
-    plates = charts.data_plates(study)
-    assert len({plate.stem for of_data in plates.values() for plate in of_data}) == 9
-    lines, scatter, boxes = (plate.chart for plate in plates["A/b"])
-    assert list(lines.steps) == ["id_90", "ood_50", "ood_10"]
-    assert (scatter.in_distribution, scatter.shifted) == ("id_90", ["ood_10"])
-    assert [(s.label, s.scores["ood_10"]) for s in boxes.series] == [("SFT†", [25]), ("CTL", [37.5, 37.5])]
-    named = plates["imdb"][1].chart
-    assert (named.in_distribution, named.shifted) == ("original", ["revised", "other"])
-    (size,), (k,) = charts.sweep_plates(study).values()
-    assert list(size.chart.steps) == ["100", "500"]
-    assert [s.scores for s in size.chart.series] == [{"100": [25], "500": [12.5, 50]}]
-    assert (k.chart.series[0].scores, k.chart.reference.scores) == ({"20": [37.5, 37.5]}, {"": [25]})
+    sections = {section.title: section.plates for section in compose(study).sections}
+    assert len({plate.stem for plates in sections.values() for plate in plates}) == 11
+    # Each chart's arguments are its title, its series, and then its steps or splits.
+    lines, scatter, boxes = (plate.chart.args for plate in sections["A/b"])
+    assert list(lines[2]) == ["id_90", "ood_50", "ood_10"]
+    assert scatter[2:] == ("id_90", ["ood_10"])
+    assert [(s.label, s.scores["ood_10"]) for s in boxes[1]] == [("SFT†", [25]), ("CTL", [37.5, 37.5])]
+    assert sections["imdb"][1].chart.args[2:] == ("original", ["revised", "other"])
+    size, k = (sections[f"Sweep: {name}"][0].chart.args for name in sweeps)
+    assert list(size[2]) == ["100", "500"]
+    assert [s.scores for s in size[1]] == [{"100": [25], "500": [12.5, 50]}]
+    assert [(s.label, s.scores) for s in k[1]] == [("CTL", {"20": [37.5, 37.5]}), ("SFT†", {"20": [25]})]
 
 
 def test_a_method_keeps_its_look_and_no_two_share_one():

@@ -3,204 +3,125 @@
 import hashlib
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from ctl_lightning.core.results import agreement_of, split_title
-from ctl_lightning.study.report.looks import Look, looks_of
-from ctl_lightning.study.report.study import Comparison, Study, Sweep
+import pandas as pd
 
-PARTIAL = "\N{DAGGER}"
-# With more lines than this, error bars hide them.
-MOST_ERROR_BARS = 8
+from ctl_lightning.core.results import agreement_of, split_title
+from ctl_lightning.study.report import drawing
+from ctl_lightning.study.report.drawing import Series
+from ctl_lightning.study.report.looks import Look
+from ctl_lightning.study.report.tables import PARTIAL
+
 _LONGEST_SLUG = 60
 
 
-class Series(NamedTuple):
-    """One method's scores: at each split or step, one for each finished seed."""
-
-    label: str
-    look: Look
-    scores: Mapping[str, Sequence[float]]
-
-
-@dataclass(frozen=True)
-class Lines:
-    """A line for each series. `steps` gives each step's place and tick label."""
-
-    title: str
-    series: list[Series]
-    steps: dict[str, tuple[float, str]]
-    x_label: str
-    y_label: str = "Macro-F1 (%)"
-
-
-@dataclass(frozen=True)
-class Strips(Lines):
-    """Each series stands at one step, with every seed shown; `reference` runs across."""
-
-    reference: Series | None = None
-
-
-@dataclass(frozen=True)
-class Boxes:
-    title: str
-    series: list[Series]
-    splits: list[str]
-
-
-@dataclass(frozen=True)
-class Scatter:
-    title: str
-    series: list[Series]
-    in_distribution: str
-    shifted: list[str]
-
-
-Chart = Lines | Boxes | Scatter
-
-
 class Plate(NamedTuple):
-    """A chart with its file name, less the extension, and its caption."""
+    """A figure's file name, less the extension; its caption; and the call that would draw it."""
 
     stem: str
     caption: str
-    chart: Chart
+    chart: partial
 
 
-def shift_lines(title: str, series: list[Series], splits: Sequence[str]) -> Lines:
+def shift_lines(title: str, series: list[Series], splits: Sequence[str]) -> partial:
     """Along the cue's agreement where there is one, and otherwise from one test split to the next."""
-    shares = {split: share for split in splits if (share := agreement_of(split)) is not None}
+    shares = _shares(splits)
     if len(set(shares.values())) < 2:
         steps = {split: (float(place), split_title(split)) for place, split in enumerate(splits)}
-        return Lines(title, series, steps, "Test split")
+        return partial(drawing.lines, title, series, steps, "Test split")
     steps = {
         split: (-share, f"{share:g}%" + ("\n(as trained)" if split.startswith("id_") else ""))
         for split, share in sorted(shares.items(), key=lambda item: -item[1])
     }
-    return Lines(title, series, steps, "Test labels that the shortcut agrees with")
+    return partial(drawing.lines, title, series, steps, "Test labels that the shortcut agrees with")
 
 
-def data_plates(study: Study) -> dict[str, list[Plate]]:
-    looks, slugs = looks_of(study.classes), _slugs(study.comparisons)
-    return {
-        data: _data_plates(data, slugs[data], comparison, looks) if comparison.splits else []
-        for data, comparison in study.comparisons.items()
-    }
+def home_and_shifted(splits: Sequence[str]) -> tuple[str, list[str]]:
+    """A simulator's split in distribution, and the one furthest from it; or the first test file, and the others."""
+    tests = _tests(splits)
+    shares = _shares(tests)
+    home = next((split for split in shares if split.startswith("id_")), tests[0])
+    trained = shares.pop(home, None)
+    if trained is None or not shares:
+        return home, [split for split in tests if split != home]
+    return home, [max(shares, key=lambda split: (abs(shares[split] - trained), -shares[split]))]
 
 
-def sweep_plates(study: Study) -> dict[str, list[Plate]]:
-    looks, slugs = looks_of(study.classes), _slugs(sweep.name for sweep in study.sweeps)
-    plates: dict[str, list[Plate]] = {}
-    for sweep in study.sweeps:
-        chart = (_method_sweep if sweep.varies_method else _data_sweep)(study, sweep, looks)
-        shown = (
-            "Each seed, and the mean with one standard deviation" if sweep.varies_method else _shown(chart)
-        )
-        caption = f"Macro-F1 on {split_title(sweep.split)} against {sweep.name}. {shown}."
-        plates[sweep.name] = [_plate(f"sweep-{slugs[sweep.name]}", caption, chart)] if chart.series else []
-    return plates
-
-
-def _data_plates(data: str, slug: str, comparison: Comparison, looks: Mapping[str, Look]) -> list[Plate]:
-    series = [
-        Series(
-            method + PARTIAL * entry.is_partial,
-            looks[method],
-            {split: _percents(f1) for split in comparison.tests if (f1 := entry.f1(split))},
-        )
-        for method, entry in comparison.entries.items()
-    ]
-    boxes = _plate(
+def data_plates(
+    data: str, slug: str, rows: pd.DataFrame, splits: list[str], looks: Mapping[str, Look]
+) -> list[Plate]:
+    """The figures of one data set, from its rows of the summary."""
+    if not splits:
+        return []
+    tests, (home, shifted) = _tests(splits), home_and_shifted(splits)
+    series = _series(rows[rows.split.isin(tests)], looks)
+    boxes = Plate(
         f"box-{slug}",
         "Macro-F1 over seeds. A marker is a seed; from three seeds on, a box spans the quartiles, with a line "
         "at the median and whiskers to the extremes. Each panel has its own scale.",
-        Boxes(data, series, comparison.tests),
+        partial(drawing.boxes, data, series, tests),
     )
-    if not comparison.shifted:
+    if not shifted:
         return [boxes]
-    lines = shift_lines(data, series, comparison.tests)
-    return [
-        _plate(f"shift-{slug}", f"Macro-F1 as the test data shifts. {_shown(lines)}.", lines),
-        _plate(
-            f"id-ood-{slug}",
-            f"In distribution ({split_title(comparison.in_distribution)}) against out of distribution. "
-            f"{_shown(lines)}. On the dotted line, where it is in range, the two scores are equal.",
-            Scatter(data, series, comparison.in_distribution, comparison.shifted),
-        ),
-        boxes,
-    ]
+    scatter = Plate(
+        f"id-ood-{slug}",
+        f"In distribution ({split_title(home)}) against out of distribution. On the dotted line, where it is in "
+        f"range, the two scores are equal. {_shown(series)}",
+        partial(drawing.scatter, data, series, home, shifted),
+    )
+    caption = f"Macro-F1 as the test data shifts. {_shown(series)}"
+    return [Plate(f"shift-{slug}", caption, shift_lines(data, series, tests)), scatter, boxes]
 
 
-def _data_sweep(study: Study, sweep: Sweep, looks: Mapping[str, Look]) -> Lines:
-    series = [
-        _series(study, method, points, sweep.split, looks[method]) for method, points in sweep.series.items()
-    ]
-    return Lines("", [s for s in series if s.scores], _places(sweep.steps), sweep.name, _y_label(sweep))
-
-
-def _method_sweep(study: Study, sweep: Sweep, looks: Mapping[str, Look]) -> Lines:
-    ((data, points),) = sweep.series.items()
-    series = [
-        _series(study, method, {step: (data, method)}, sweep.split, looks[method])
-        for step, (_, method) in points.items()
-        if study.f1(data, method, sweep.split)
-    ]
-    baseline, reference = study.baseline, None
-    if baseline and (data, baseline) not in points.values() and study.f1(data, baseline, sweep.split):
-        reference = _series(study, baseline, {"": (data, baseline)}, sweep.split, looks[baseline])
-    return Strips(data, series, _places(sweep.steps), sweep.name, _y_label(sweep), reference)
-
-
-def _series(
-    study: Study, method: str, points: Mapping[str, tuple[str, str]], split: str, look: Look
-) -> Series:
-    entries = [study.entry(*point) for point in points.values()]
-    is_partial = any(entry and len(entry.results) < entry.planned for entry in entries)
-    scores = {step: _percents(f1) for step, point in points.items() if (f1 := study.f1(*point, split))}
-    return Series(method + PARTIAL * is_partial, look, scores)
-
-
-def _places(steps: Sequence[str]) -> dict[str, tuple[float, str]]:
+def sweep_plate(
+    name: str, slug: str, rows: pd.DataFrame, steps: list[str], split: str, looks: Mapping[str, Look]
+) -> Plate:
     """Numbers stand to scale, a logarithmic one if they span a factor of ten; names stand evenly."""
     places = [float(place) for place in range(len(steps))]
     if all(re.fullmatch(r"-?\d+(\.\d+)?(e[+-]?\d\d?)?", step) for step in steps):
         places = [float(step) for step in steps]
-        if places and 0 < 10 * min(places) <= max(places):
+        if 0 < 10 * min(places) <= max(places):
             places = [math.log(place) for place in places]
-    return {step: (place, step) for place, step in sorted(zip(places, steps, strict=True))}
+    ticks = {step: (place, step) for place, step in sorted(zip(places, steps, strict=True))}
+    series = _series(rows, looks)
+    title = rows.data.iloc[0] if rows.data.nunique() == 1 else ""
+    chart = partial(drawing.lines, title, series, ticks, name, f"Macro-F1 (%), {split_title(split)}")
+    return Plate(f"sweep-{slug}", f"Macro-F1 against {name}. {_shown(series)}", chart)
 
 
-def _y_label(sweep: Sweep) -> str:
-    return f"Macro-F1 (%), {split_title(sweep.split)}"
+def slug_of(name: str, names: Collection[str]) -> str:
+    """A file name that any system and LaTeX take. A digest keeps it apart from others among `names`."""
+    slugs = {each: re.sub("[^a-z0-9]+", "-", each.lower())[:_LONGEST_SLUG].strip("-") for each in names}
+    if slugs[name] and name.isascii() and list(slugs.values()).count(slugs[name]) == 1:
+        return slugs[name]
+    return f"{slugs[name]}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:6]}".lstrip("-")
 
 
-def _shown(chart: Lines) -> str:
-    has_bars = sum(bool(series.scores) for series in chart.series) <= MOST_ERROR_BARS
-    return "Means over seeds" + ", with bars of one standard deviation" * has_bars
+def _tests(splits: Sequence[str]) -> list[str]:
+    """Scores on the training data are for the tables alone."""
+    return [split for split in splits if split != "train"] or list(splits)
 
 
-def _plate(stem: str, caption: str, chart: Chart) -> Plate:
-    if any(series.label.endswith(PARTIAL) for series in chart.series):
-        caption += f" {PARTIAL} Fewer seeds than planned."
-    if missing := [series.label for series in chart.series if not series.scores]:
+def _shares(splits: Sequence[str]) -> dict[str, float]:
+    shares = {split: agreement_of(split) for split in splits}
+    return {split: share for split, share in shares.items() if share is not None}
+
+
+def _series(rows: pd.DataFrame, looks: Mapping[str, Look]) -> list[Series]:
+    series = []
+    for name, own in rows.groupby("series", sort=False):
+        scores = {row.step: [100 * f1 for f1 in row.f1] for row in own.itertuples() if row.seeds}
+        is_partial = 0 < own.seeds.sum() < own.planned_seeds.sum()
+        series.append(Series(name + PARTIAL * int(is_partial), looks[own.method.iloc[-1]], scores))
+    return series
+
+
+def _shown(series: list[Series]) -> str:
+    caption = "Means over seeds" + ", with bars of one standard deviation" * drawing.has_bars(series) + "."
+    missing = [one.label for one in series if not one.scores]
+    if missing:
         caption += f" Missing: {', '.join(missing)}."
-    return Plate(stem, caption, chart)
-
-
-def _percents(f1: Mapping[int, float]) -> list[float]:
-    return [100 * score for score in f1.values()]
-
-
-def _slugs(names: Iterable[str]) -> dict[str, str]:
-    """File names that any system and LaTeX take. A digest keeps apart the names that would meet."""
-    slugs = {name: re.sub("[^a-z0-9]+", "-", name.lower())[:_LONGEST_SLUG].strip("-") for name in names}
-    uses = Counter(slugs.values())
-    return {
-        name: slug
-        if slug and uses[slug] == 1 and name.isascii()
-        else f"{slug}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:6]}".lstrip("-")
-        for name, slug in slugs.items()
-    }
+    return caption

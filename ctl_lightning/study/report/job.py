@@ -1,67 +1,72 @@
 """Reading a benchmark folder, and writing every file of its report."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
 
 from ctl_lightning.core.console import log, progress
+from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.files import PARTIAL_PREFIX
 from ctl_lightning.study.folder import BenchmarkFolder
-from ctl_lightning.study.report import canvas, csv_files, figure_files
+from ctl_lightning.study.report import figure_files
 from ctl_lightning.study.report.document import compose
-from ctl_lightning.study.report.folder_writer import publish
+from ctl_lightning.study.report.formats import as_html, as_markdown, as_text
 from ctl_lightning.study.report.latex import as_latex
-from ctl_lightning.study.report.markdown import as_markdown
-from ctl_lightning.study.report.page import as_html
-from ctl_lightning.study.report.study import Study, read_study
-from ctl_lightning.study.report.terminal import as_text
+from ctl_lightning.study.report.study import read_study
 
-_MOST_PASSES = 3
+# What a spreadsheet would evaluate. A plain number, such as a level named -1, is harmless.
+_FORMULA = re.compile(r"(?![+-][\d.]+\Z)[=+\-@\t\r]")
 
 
-def write_report(folder: Path) -> str:
-    """Write the tables and figures into `folder`, and return the tables for the terminal."""
-    benchmark = BenchmarkFolder(folder)
-    latest = read_study(benchmark)
-    # A shard that finished meanwhile may have written a fuller report, which this one has just replaced.
-    for _ in range(_MOST_PASSES):
-        study = latest
-        publish(benchmark.path, _files(benchmark.path, study))
-        if (latest := read_study(benchmark)) == study:
-            break
-    _warn(benchmark, study)
-    return as_text(study)
-
-
-def _files(folder: Path, study: Study) -> dict[str, bytes]:
-    document = compose(study)
-    plates = [plate for section in document.sections for plate in section.plates]
-    figures = {
-        plate.stem: figure_files.contents(folder, plate)
-        for plate in progress(plates, desc="Drawing", unit="figure")
-    }
-    texts = {
-        "summary.csv": csv_files.summary_csv(study),
-        "scores.csv": csv_files.scores_csv(study),
-        "report.md": as_markdown(document),
-        "report.tex": as_latex(document),
-        "report.html": as_html(document, {stem: drawn["svg"] for stem, drawn in figures.items()}),
-    }
-    return {
-        **{
-            figure_files.name_of(stem, kind): drawn[kind] for stem, drawn in figures.items() for kind in drawn
-        },
-        **{name: text.encode("utf-8", "backslashreplace") for name, text in texts.items()},
-    }
-
-
-def _warn(benchmark: BenchmarkFolder, study: Study) -> None:
-    for id in dict.fromkeys(cell.id for cell in study.cells if cell.state == "damaged"):
+def write_report(path: Path) -> str:
+    """Write the tables and figures into a benchmark folder, and return the tables for the terminal."""
+    folder = BenchmarkFolder(path)
+    folder.read_manifest()  # another folder is refused before it gets a lock
+    with folder.locked():
+        study = read_study(folder)
+        document = compose(study)
+        files: dict[str, bytes] = {}
+        plates = [plate for section in document.sections for plate in section.plates]
+        for plate in progress(plates, desc="Drawing", unit="figure"):
+            files |= figure_files.contents(folder.path, plate)
+        texts = {
+            "summary.csv": _as_csv(study.summary.drop(columns="f1")),
+            "scores.csv": _as_csv(study.scores),
+            "report.md": as_markdown(document),
+            "report.tex": as_latex(document),
+            "report.html": as_html(document, files),
+        }
+        _publish(folder.path, files | {name: text.encode() for name, text in texts.items()})
+    for id in study.cells.id[study.cells.state == "damaged"].unique():
         log.warning(
-            f"{benchmark.cell(id) / 'results.json'} is damaged, so its cell counts as missing. Remove it, and "
+            f"{folder.cell(id) / 'results.json'} is damaged, so its cell counts as missing. Remove it, and "
             "run `benchmark` again."
         )
-    splits = [split for comparison in study.comparisons.values() for split in comparison.splits]
-    names = [*study.classes, *study.comparisons, *splits, *(sweep.name for sweep in study.sweeps)]
-    if lacking := canvas.undrawable("".join(names)):
-        log.warning(
-            f"No font that the report knows has {lacking}, so the PDF figures show boxes in their place. Use the "
-            "SVG figures, or install Noto Sans CJK and clear matplotlib's font cache."
-        )
+    return as_text(document, study)
+
+
+def _as_csv(table: pd.DataFrame) -> str:
+    """Scores are fractions, unrounded; what is undefined is blank."""
+    safe = table.astype(object).map(lambda v: f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def _publish(folder: Path, files: Mapping[str, bytes]) -> None:
+    """No file is replaced until all are written."""
+    try:
+        # The scratch name is random, since shards on two machines can have the same process id.
+        with TemporaryDirectory(dir=folder, prefix=f"{PARTIAL_PREFIX}report-") as scratch:
+            for name, content in files.items():
+                Path(scratch, Path(name).name).write_bytes(content)
+            (folder / "figures").mkdir(exist_ok=True)
+            for name in files:
+                Path(scratch, Path(name).name).replace(folder / name)
+        figure_files.remove_stale(folder, keep=files)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write the report in {folder}: {error.strerror or error}. Copy the folder to a place that "
+            "you may write to, with room, and give `report` the copy."
+        ) from error

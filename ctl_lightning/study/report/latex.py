@@ -3,8 +3,11 @@
 import re
 import unicodedata
 
+import pandas as pd
+
 from ctl_lightning.core.console import printable
-from ctl_lightning.study.report.document import Document, Table, Value
+from ctl_lightning.study.report.document import Document
+from ctl_lightning.study.report.tables import as_strings
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -16,6 +19,12 @@ _PREAMBLE = r"""\documentclass{article}
 \setlength{\parindent}{0pt}
 \begin{document}
 \raggedright"""
+_TABLE = r"""\begin{table}[!ht]
+\centering\small
+\caption{%s}\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{table}"""
 _SPECIAL = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     # After `\\`, a bracket or a star would be read as its argument.
@@ -43,6 +52,7 @@ _SPECIAL = {
 
 
 def as_latex(document: Document) -> str:
+    """The tables and notes, without the figures."""
     facts = [rf"\item[{name}] {_escape(fact)}" for name, fact in document.facts.items()]
     blocks = [
         rf"\section*{{{_escape(document.title)}}}",
@@ -53,35 +63,17 @@ def as_latex(document: Document) -> str:
         # A new page sets the tables that wait, so they stay under their heading.
         blocks += [r"\clearpage"] * (index > 0)
         blocks += [rf"\subsection*{{{_escape(section.title)}}}", *map(_escape, section.notes)]
-        blocks += map(_table, section.tables)
+        blocks += [_table(caption, table) for caption, table in section.tables.items()]
     body = "\n\n".join(blocks)
     return f"{_PREAMBLE % _stand_ins(body)}\n\n{body}\n\n\\end{{document}}\n"
 
 
-def _table(table: Table) -> str:
-    rows = [[_value(value, column >= table.left) for column, value in enumerate(row)] for row in table.rows]
-    header, *body = (" & ".join(row) + r" \\" for row in ([*map(_escape, table.header)], *rows))
-    return "\n".join(
-        [
-            r"\begin{table}[!ht]",
-            r"\centering\small",
-            rf"\caption{{{_escape(table.caption)}}}\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{('l' * table.left).ljust(len(table.header), 'r')}}}",
-            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-    )
-
-
-def _value(value: Value, is_number: bool) -> str:
-    text, detail = _escape(value.text), _escape(value.detail)
-    if is_number:
-        text, detail = (re.sub("[+-]", r"$\g<0>$", part) for part in (text, detail))
-    if value.is_bold:
-        text = rf"\textbf{{{text}}}"
-    return rf"{text} {{\scriptsize {detail}}}" if detail else text
+def _table(caption: str, table: pd.DataFrame) -> str:
+    strings = as_strings(table, _escape, r"\textbf{{{}}}", r"{{\scriptsize {}}}")
+    strings.iloc[:, 1:] = strings.iloc[:, 1:].replace("[+-]", r"$\g<0>$", regex=True)  # signs, not hyphens
+    style = strings.style.hide(axis="index")
+    tabular = style.to_latex(column_format="l" + "r" * table.shape[1], hrules=True)
+    return _TABLE % (_escape(caption), tabular.rstrip())
 
 
 def _escape(text: str) -> str:

@@ -1,24 +1,44 @@
 """Each method's colour, marker and line. Any two differ in more than colour."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import count
-from typing import NamedTuple
-
-from ctl_lightning.study.report.study import is_ceiling
+from itertools import cycle
+from typing import Any, NamedTuple
 
 Dashes = tuple[float, ...]
 _SOLID: Dashes = ()
 _DOTTED: Dashes = (1, 1.4)
 _DASH_DOT: Dashes = (5, 1.4, 1, 1.4)
 _SHORT: Dashes = (2.6, 1.2)
+# Markers of one size do not look it.
+_MARKER_SCALE = {"*": 1.5, "D": 0.85, "s": 0.9, "P": 1.15, "X": 1.15, "p": 1.15, "h": 1.1}
 
 
 class Look(NamedTuple):
+    """How a method is drawn."""
+
     colour: str
     marker: str
     dashes: Dashes
     is_hollow: bool = False
+
+    def point(self, size: float) -> dict[str, Any]:
+        """matplotlib's arguments for markers alone."""
+        return {
+            "color": self.colour,
+            "marker": self.marker,
+            "markersize": size * _MARKER_SCALE.get(self.marker, 1),
+            "markerfacecolor": "white" if self.is_hollow else self.colour,
+            "markeredgewidth": 0.8,
+            "linestyle": "",
+        }
+
+    def line(self) -> dict[str, Any]:
+        """Those for a line. Solid lines are the main methods', and lie on top."""
+        if self.dashes:
+            return self.point(4.2) | {"linestyle": (0, self.dashes), "linewidth": 1.1, "zorder": 3}
+        return self.point(4.6) | {"linestyle": "-", "linewidth": 1.6, "zorder": 4}
 
 
 CEILING = Look("#707070", "o", (6, 3), is_hollow=True)
@@ -48,6 +68,11 @@ _SPARE_MARKERS = "s^Dvp<>"
 _SPARE_DASHES = (_SHORT, _DOTTED, _DASH_DOT)
 
 
+def is_ceiling(method: str) -> bool:
+    """A method of this name shows what could be reached, and is nobody's rival."""
+    return method.lower() == "ceiling"
+
+
 def looks_of(classes: Mapping[str, str]) -> dict[str, Look]:
     """From each method's name to its class's. A variant of a class gets a hollow marker and a spare colour."""
     looks = {method: CEILING for method in classes if is_ceiling(method)}
@@ -56,25 +81,14 @@ def looks_of(classes: Mapping[str, str]) -> dict[str, Look]:
         if _key(method) in free:
             looks[method] = free.pop(_key(method))
     uses = Counter(_key(name) for method, name in classes.items() if method not in looks)
-    spares = count()
+    spares = map(Look, cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS), cycle(_SPARE_DASHES), cycle([True]))
     for method, name in classes.items():
         if method not in looks:
             is_the_class = uses[_key(name)] == 1 and _key(name) in free
-            looks[method] = free.pop(_key(name)) if is_the_class else _spare(next(spares))
+            looks[method] = free.pop(_key(name)) if is_the_class else next(spares)
     return looks
-
-
-def _spare(index: int) -> Look:
-    return Look(
-        _SPARE_COLOURS[index % len(_SPARE_COLOURS)],
-        _SPARE_MARKERS[index % len(_SPARE_MARKERS)],
-        _SPARE_DASHES[index % len(_SPARE_DASHES)],
-        is_hollow=True,
-    )
 
 
 def _key(name: str) -> str:
     """`CTL-Phi`, `CTLPhi` and the paper's spelling in Greek are one name."""
-    return "".join(
-        char for char in name.lower().replace("\N{GREEK SMALL LETTER PHI}", "phi") if char not in " -_"
-    )
+    return re.sub("[ _-]", "", name.lower().replace("\N{GREEK SMALL LETTER PHI}", "phi"))

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ctl_lightning.core.files import atomic_file
-from ctl_lightning.study.report.charts import Series, shift_lines
-from ctl_lightning.study.report.drawing import draw
+from ctl_lightning.study.report.charts import shift_lines
+from ctl_lightning.study.report.drawing import Series
+from ctl_lightning.study.report.figure_files import draw
 from ctl_lightning.study.report.looks import looks_of
 
 
@@ -14,6 +15,6 @@ def draw_shift_plot(points: Mapping[str, Mapping[str, Sequence[float]]], title: 
     looks = looks_of({method: method for method in points})
     series = [Series(method, looks[method], splits) for method, splits in points.items()]
     names = list(dict.fromkeys(name for splits in points.values() for name in splits))
-    (image,) = draw(shift_lines(title, series, names), [path.suffix[1:]]).values()
+    (image,) = draw(shift_lines(title, series, names), [path.suffix[1:]])
     with atomic_file(path) as scratch:
         scratch.write_bytes(image)
