@@ -35,8 +35,7 @@ nav:
       - After shipping: after-shipping.md
       - Work in Python: python.md
       - Configure, resume and scale: runs.md
-      - Run a study: benchmark.md
-      - Read a study's report: report.md
+      - Run a study: study.md
       - Add a method: plugins.md
   - Reference:
       - commands.md
@@ -44,7 +43,6 @@ nav:
       - defaults.md
       - methods.md
       - data.md
-      - suites.md
       - glossary.md
       - architecture.md
   - Results:

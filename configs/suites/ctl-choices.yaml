@@ -6,11 +6,12 @@ trainer: {max_epochs: 4}
 model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
 methods:
   SFT: {class_path: SFT}
-  # In this order the two share one fit, since the first also computes the second's score.
+  # It selects by Eq. 2, Eq. 3 and the head's loss, summed on the validation split.
   CTL total loss: {class_path: CTL, init_args: {as_written: true, selection: val_total_loss}}
   CTL: {class_path: CTL, init_args: {as_written: true}}
   CTL clipped: {class_path: CTL, init_args: {as_written: true}, trainer: {gradient_clip_val: 1.0}}
   CTL one shuffle: {class_path: CTL, init_args: {as_written: true, train_shuffles: 1}}
+  # The patches still follow each text's length.
   CTL patch sums: {class_path: CTL, init_args: {as_written: true, patch_pooling: sum}}
   CTL frozen dropout: {class_path: CTL, init_args: {as_written: true, frozen_dropout: true}}
   CTL in-batch: {class_path: CTL, init_args: {as_written: true, phi_source: batch}}

@@ -37,7 +37,7 @@ def cells(name):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_docs_count_each_suites_seeds_and_cells(name):
     seeds = len(read_suite(name).seeds)
-    docs = (REPOSITORY / "docs" / "suites.md").read_text("utf-8")
+    docs = (REPOSITORY / "docs" / "study.md").read_text("utf-8")
     assert re.search(rf"^\| `{name}` \|.* \| {seeds} \| {seeds * len(cells(name))} \|", docs, re.MULTILINE)
 
 
