@@ -30,14 +30,14 @@ def cells(name):
         )
         for data_name, data in suite.data.items()
         for method_name, method in suite.methods.items()
-        if suite.is_paired(data_name, method_name)
+        if (data_name, method_name) in suite.pairs
     }
 
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_docs_count_each_suites_seeds_and_cells(name):
     seeds = len(read_suite(name).seeds)
-    docs = (REPOSITORY / "docs" / "suites.md").read_text("utf-8")
+    docs = (REPOSITORY / "docs" / "study.md").read_text("utf-8")
     assert re.search(rf"^\| `{name}` \|.* \| {seeds} \| {seeds * len(cells(name))} \|", docs, re.MULTILINE)
 
 
