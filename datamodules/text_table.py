@@ -75,6 +75,8 @@ class TextTable(DataModule):
         self.form = {"encoding": encoding, "separator": separator, "sheet": sheet}
         self.own_splits, self.sample_pool = own_splits or {}, sample_pool
         self.label_separator = label_separator
+        #: How the training file was read: its kind, and what each option for a table came to. The run keeps it.
+        self.reading: dict[str, Any] = {}
         self._check_arguments()
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
@@ -151,12 +153,13 @@ class TextTable(DataModule):
             pair_column=self.pair_column,
             group_column=self.group_column,
             split=split,
-            label_separator=self.label_separator,
             **self._reading(name),
         )
         log.info("%s", table.describe())
-        roles = {"text": table.text_column, "pair": table.pair_column}
-        self.columns = {role: str(column) for role, column in roles.items() if column is not None}
+        self.columns = {role: str(table.roles[role]) for role in ("text", "pair") if role in table.roles}
+        form = {name: getattr(table.form, name) for name in ("kind", "encoding", "separator", "sheet")}
+        self.reading = {name: value for name, value in form.items() if value is not None}
+        self.reading |= {f"{role}_column": column for role, column in table.roles.items()}
         return table
 
     def _reading(self, name: str) -> dict[str, Any]:
@@ -166,7 +169,7 @@ class TextTable(DataModule):
         }
         is_sampled = self.sample_pool and name in self.max_rows and name not in self.where
         pool = max(self.sample_pool or 0, 2 * self.max_rows[name]) if is_sampled else None
-        return {**form, "where": self.where.get(name), "pool": pool}
+        return {**form, "where": self.where.get(name), "pool": pool, "label_separator": self.label_separator}
 
     def _sources(self) -> dict[str, tuple[str, str]]:
         """For each split that the user named, its source and the split of the source to read."""

@@ -13,25 +13,15 @@ from ctl_lightning.tables.cells import trimmed
 from ctl_lightning.tables.labels import several_labels
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
-_MIXED = "The labels mix strings and numbers. Convert them to one type."
-_CONTINUOUS = "The labels are continuous scores, and a classifier needs classes. Round or bin them."
 
 
 def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
     """The texts, and the second texts if there are two columns."""
-    require(
-        not isinstance(values, str | bytes), "Expected several texts, and got one string. Put it in a list."
-    )
-    if names := getattr(values, "column_names", None) or (isinstance(values, Mapping) and list(values)):
-        raise UserError(
-            f"Expected texts, and got a whole data set. Pass its column of texts, one of {names}."
-        )
-    table = np.asarray(_sized(values), dtype=object)
-    table = table[:, None] if table.ndim == 1 else table
-    require(
-        table.ndim == 2 and table.shape[1] in (1, 2),
-        f"Expected one column of texts, or two for pairs, and got the shape {table.shape}. Pass only the texts.",
-    )
+    require(not isinstance(values, str | bytes), "Expected several texts, and got one. Put it in a list.")
+    names = getattr(values, "column_names", None) or (isinstance(values, Mapping) and list(values))
+    require(not names, f"Expected texts, and got a whole data set. Pass its column of texts, one of {names}.")
+    table = _table(values)
+    require(table.shape[1:] in ((1,), (2,)), f"The texts have the shape {table.shape}. Pass 1 column, or 2.")
     for (row, _), text in np.ndenumerate(table):
         if not isinstance(text, str):
             raise UserError(f"Text {row} is {text!r:.40}, not a string. Drop that row, or fill it with text.")
@@ -40,72 +30,35 @@ def as_texts(values: Any) -> tuple[list[str], list[str] | None]:
 
 def as_labels(values: Any, count: int) -> tuple[np.ndarray, list[str]]:
     """The classes in their own type, and each example's label as an `Example` spells it."""
-    values = _sized(values)
-    if several := _as_label_sets(values, count):
-        return several
-    objects = _column(values, count, "labels")
-    for row, label in enumerate(objects):
-        require(
-            not isinstance(label, (*_COLLECTIONS, dict)),
-            f"Label {row} is {label!r:.40}. Give each text a string or a number, or each text a list of them.",
-        )
-        is_blank = _is_missing(label) or not trimmed(label)
-        require(not is_blank, f"Label {row} is missing or blank. Drop the rows that have no label.")
-    kinds = {isinstance(label, str) for label in objects}
-    require(len(kinds) <= 1, _MIXED)
-    labels = np.asarray(values).reshape(-1)
-    require(
-        labels.dtype.kind != "f" or np.array_equal(labels, labels.round()),
-        _CONTINUOUS,
-    )
-    classes, positions = np.unique(labels, return_inverse=True)
-    require(
-        len(classes) >= 2,
-        f"The labels hold {len(classes)} class(es), and a classifier needs two. Add examples.",
-    )
-    joined = several_labels(names := [str(label) for label in classes])
-    require(
-        not joined, f"{joined!r} joins several labels. Give each text a list of its labels, or rename it."
-    )
-    return classes, [names[position] for position in positions]
+    rows, is_several = _label_rows(values)
+    require(len(rows) == count, f"There are {count} texts, but {len(rows)} labels. Give one for each text.")
+    for number, label in ((number, label) for number, row in enumerate(rows) for label in row):
+        if _is_missing(label) or not trimmed(label):
+            raise UserError(f"Label {number} is missing or blank. Drop what is missing, blank or nested.")
+        if isinstance(label, (*_COLLECTIONS, dict)):
+            raise UserError(f"Label {number} is {label!r:.40}. Give one label each, or each text a list.")
+    cells = [label for row in rows for label in row]
+    require(len({isinstance(c, str) for c in cells}) < 2, "The labels mix strings and numbers. Use one type.")
+    are_whole = not any(float(cell) % 1 for cell in cells if isinstance(cell, Real))
+    require(are_whole, "The labels are continuous scores, and a classifier needs classes. Round or bin them.")
+    if is_matrix(rows):
+        classes = np.asarray(getattr(values, "columns", np.arange(len(rows[0]))))
+        require(len(set(map(str, classes))) == len(classes), "Two label columns share a name. Rename one.")
+        return classes, [LabelSet(map(str, classes[np.flatnonzero(row)])) for row in rows]
+    classes = np.unique(np.asarray(cells if is_several or not hasattr(values, "dtype") else values))
+    names = {label: str(label) for label in classes}
+    if is_several:
+        return classes, [LabelSet(names[label] for label in row) for row in rows]
+    require(len(classes) >= 2, f"The labels hold {len(classes)} class(es), and a classifier needs two.")
+    joined = several_labels(names.values())
+    require(not joined, f"{joined!r} joins several labels. Give each text a list of them, or rename it.")
+    return classes, [names[label] for label in cells]
 
 
 def is_matrix(labels: Any) -> bool:
     """Whether several labels come as rows of 0 and 1, and not as lists of names."""
-    table = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels, dtype=object)
-    return table.ndim == 2 and table.shape[1] > 1 and set(table.flat) <= {0, 1}
-
-
-def _as_label_sets(values: Any, count: int) -> tuple[np.ndarray, list[str]] | None:
-    """From a matrix of 0 and 1, whose classes are its columns, or from a list of labels for each text."""
-    table = values.toarray() if hasattr(values, "toarray") else np.asarray(values, dtype=object)
-    if table.ndim == 1 and len(table) and all(isinstance(row, _COLLECTIONS) for row in table):
-        rows = [list(row) for row in table]
-    elif table.ndim == 2 and table.shape[1] > 1:
-        rows = table.tolist()
-    else:
-        return None
-    require(
-        len(rows) == count,
-        f"There are {count} texts, but {len(rows)} rows of labels. Give one for each text.",
-    )
-    cells = [cell for row in rows for cell in row]
-    require(
-        all(isinstance(c, str | Real | np.bool_) and not _is_missing(c) and trimmed(c) for c in cells),
-        "Some of the labels are missing, blank or nested. Give each text a list of its labels, or a row of 0 and 1.",
-    )
-    require(len({isinstance(cell, str) for cell in cells}) <= 1, _MIXED)
-    require(all(isinstance(cell, str) or cell == int(cell) for cell in cells), _CONTINUOUS)
-    if is_matrix(rows):
-        classes = np.asarray(getattr(values, "columns", np.arange(len(rows[0]))))
-        require(
-            len(set(map(str, classes))) == len(classes), "Two columns of labels share a name. Rename one."
-        )
-        rows = [classes[np.flatnonzero(row)].tolist() for row in rows]
-    else:
-        classes = np.unique(cells)
-    names = {label: str(label) for label in classes}
-    return classes, [LabelSet(names[label] for label in row) for row in rows]
+    table = _table(labels)
+    return table.shape[1] > 1 and set(table.flat) <= {0, 1}
 
 
 def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_named: bool) -> None:
@@ -118,27 +71,29 @@ def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_n
 
 
 def as_groups(values: Any, count: int, name: str = "groups") -> list[str | None]:
-    if values is None:
-        return [None] * count
-    return [None if _is_missing(group) else str(group) for group in _column(_sized(values), count, name)]
+    """Each text's group as a string, or None where it is missing."""
+    table = _table([None] * count if values is None else values)
+    require(table.shape == (count, 1), f"There are {count} texts, but {table.shape} {name}. Give one each.")
+    return [None if _is_missing(group) else str(group) for group in table.flat]
 
 
-def _sized(values: Any) -> Any:
+def _label_rows(values: Any) -> tuple[list[list[Any]], bool]:
+    """(each text's labels, whether a text can have several)."""
+    table = _table(values)
+    if table.shape[1] == 1 and len(table) and all(isinstance(row, _COLLECTIONS) for row in table.flat):
+        return [list(row) for row in table.flat], True
+    return table.tolist(), table.shape[1] > 1
+
+
+def _table(values: Any) -> np.ndarray:
+    """A row for each text, whatever holds them."""
     require(values is not None, "Expected a list, an array or a Series, and got None.")
-    return values if isinstance(values, Sized) else list(values)
-
-
-def _column(values: Any, count: int, name: str) -> np.ndarray:
-    column = np.asarray(values, dtype=object)
-    require(
-        column.shape in ((count,), (count, 1)),
-        f"There are {count} texts, but the {name} have the shape {column.shape}. Give one for each text.",
-    )
-    return column.reshape(-1)
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    table = np.asarray(values if isinstance(values, Sized) else list(values), dtype=object)
+    return table.reshape(-1, 1) if table.ndim < 2 else table
 
 
 def _is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA has no truth value
-        return True
+    """NaN differs from itself, and pandas.NA does not know."""
+    return value is None or str(value != value) in ("True", "<NA>")

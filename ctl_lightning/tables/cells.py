@@ -1,8 +1,9 @@
-"""What one cell holds, whichever format it came from."""
+"""What one cell holds, whichever format it came from, and how a dotted path finds a nested one."""
 
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import date, time
 from typing import Any
 
@@ -25,12 +26,8 @@ def as_string(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
-def alone(cell: Any) -> Any:
-    """A list of one value, as annotation tools store a choice, stands for that value."""
-    return (cell[0] if cell else None) if isinstance(cell, list) and len(cell) < 2 else cell
-
-
 def trimmed(cell: Any) -> str:
+    """Without spaces or invisible marks at either end."""
     return as_string(cell).strip().strip(_INVISIBLE).strip()
 
 
@@ -44,4 +41,40 @@ def as_text(cell: Any) -> str:
 
 
 def as_number(value: str) -> float | None:
+    """With a decimal point or a decimal comma."""
     return float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else None
+
+
+def as_list(cell: Any) -> list[Any]:
+    """A single value is a list of one."""
+    return list(cell) if isinstance(cell, list | tuple) else [cell]
+
+
+def alone(cell: Any) -> Any:
+    """A list of one value, as labelling tools store a choice, stands for that value."""
+    if isinstance(cell, list) and len(cell) < 2:
+        return next(iter(cell), None)
+    return cell
+
+
+def pick(value: Any, path: str) -> Any:
+    """What lies at `review.text` or `tags.0`. Without a position, a list gives the different values of its items."""
+    if isinstance(value, list):
+        if not path.partition(".")[0].isdecimal():
+            cells = (cell for item in value for cell in as_list(pick(item, path)) if cell is not None)
+            return list({repr(cell): cell for cell in cells}.values()) or None
+        value = {str(position): item for position, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    key = max((key for key in value if path.startswith(f"{key}.")), key=len, default="")
+    return pick(value.get(key), path[len(key) + 1 :])
+
+
+def paths(value: Any, path: str) -> Iterator[str]:
+    """The paths to the plain values inside `value`, which lies at `path`."""
+    for item in as_list(value)[:3]:
+        if isinstance(item, dict):
+            for key, inner in item.items():
+                yield from list(paths(inner, f"{path}.{key}")) or [f"{path}.{key}"]

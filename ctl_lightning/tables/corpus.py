@@ -7,24 +7,18 @@ from functools import lru_cache
 from ctl_lightning.core.examples import Example
 from ctl_lightning.tables.read import read_examples
 
-_REMEMBERED = 3
-
-
-def _parsed(source: str) -> Sequence[Example]:
-    return tuple(read_examples(source).examples)
-
-
-_readers: list[Callable[[str], Sequence[Example]]] = [_parsed]
+_readers: list[Callable[[str], Sequence[Example]]] = [lambda source: tuple(read_examples(source).examples)]
 
 
 def read_corpus(source: str) -> Sequence[Example]:
+    """The examples of a file or a Hub id, which callers share and must not change."""
     return _readers[-1](source)
 
 
 @contextmanager
 def remembering_corpora() -> Iterator[None]:
-    """Inside the block, the last few corpora stay in memory. The caller sees to it that they do not change."""
-    _readers.append(lru_cache(_REMEMBERED)(_parsed))
+    """Inside the block, the last three corpora stay in memory. The caller sees to it that they do not change."""
+    _readers.append(lru_cache(3)(_readers[0]))
     try:
         yield
     finally:

@@ -1,76 +1,44 @@
 """How large a table may be. Each limit is far above ordinary files, and keeps a refusal quick."""
 
-import csv
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from ctl_lightning.core.errors import UserError
 
-CELL_CHARACTERS = 10_000_000
-ROW_CHARACTERS = 32_000_000
-COLUMNS = 10_000
-NESTING = 100
-EXAMPLES = 10_000_000
-# A packed file may unpack to this many bytes, or to this many times its size if that is more.
-UNPACKED_BYTES = 256 * 2**20
-UNPACKED_RATIO = 100
+
+@dataclass
+class Limit:
+    """The `most` that is read, and the words for a table that has more."""
+
+    most: int
+    fault: str
+    cure: str
+
+    def check(self, size: float, where: object) -> None:
+        if size > self.most:
+            raise self.exceeded(where)
+
+    def exceeded(self, where: object) -> UserError:
+        return UserError(f"{where}: {self.fault.format(self.most)}, which is the limit. {self.cure}.")
 
 
-def check_columns(count: int, source: object) -> None:
-    if count > COLUMNS:
-        raise UserError(
-            f"{source} has more than {COLUMNS:,} columns, which is the limit. "
-            "Save a copy with one example a row and only the columns you need."
-        )
+CELL = Limit(10_000_000, "a cell has more than {:,} characters", "Shorten it, or close its quote")
+LINE = Limit(32_000_000, "a row has more than {:,} characters", "Save the table with one example a line")
+COLUMNS = Limit(10_000, "it has more than {:,} columns", "Save only the columns you need")
+NESTING = Limit(100, "values are nested more than {} levels deep", "Save flat records")
+EXAMPLES = Limit(10_000_000, "it has more than {:,} rows", "Take a sample")
+UNPACKED = Limit(256, "it unpacks to more than {} MB and 100 times its size", "If you trust it, unpack it")
 
 
-def check_row_count(count: int, source: object) -> None:
-    if count > EXAMPLES:
-        raise UserError(f"{source} has more than {EXAMPLES:,} rows, which is the limit. Take a sample.")
-
-
-def check_rows(rows: Callable[[], Iterable[Any]], path: Path) -> None:
+def check_rows(rows: Iterable[object], path: Path) -> None:
     """Counts before reading, in a file large enough to hold too many."""
-    if path.stat().st_size > EXAMPLES:
-        with suppress(csv.Error):  # reading will say where
-            check_row_count(sum(1 for _ in islice(rows(), 1, EXAMPLES + 2)), path)
-
-
-def check_nesting(value: Any, source: str, depth: int = 1) -> None:
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        if isinstance(inner, dict | list):
-            if depth >= NESTING:
-                raise nested_too_deeply(source)
-            check_nesting(inner, source, depth + 1)
+    if path.stat().st_size > EXAMPLES.most:
+        EXAMPLES.check(sum(1 for _ in islice(rows, 1, EXAMPLES.most + 2)), path)
 
 
 def check_unpacked(size: int, path: Path) -> None:
-    if size > UNPACKED_BYTES and size > UNPACKED_RATIO * path.stat().st_size:
-        raise UserError(
-            f"{path} unpacks to more than {UNPACKED_BYTES // 2**20} MB and more than {UNPACKED_RATIO} times "
-            "its size, which is the limit. If you trust it, save it as plain CSV or JSON Lines."
-        )
-
-
-def cell_too_long(where: str) -> UserError:
-    return UserError(
-        f"{where}: a cell has more than {CELL_CHARACTERS:,} characters, which is the limit. "
-        "Shorten it, or look for a quote that is never closed."
-    )
-
-
-def row_too_long(where: str) -> UserError:
-    return UserError(
-        f"{where}: a row has more than {ROW_CHARACTERS:,} characters, which is the limit. "
-        "Save the table with one example a line."
-    )
-
-
-def nested_too_deeply(where: str) -> UserError:
-    return UserError(
-        f"{where}: values are nested more than {NESTING} levels deep, which is the limit. "
-        "Save flat records, each with a text and a label."
-    )
+    """A large file may unpack to more, as long as it is not packed more tightly than text can be."""
+    if size > 100 * path.stat().st_size:
+        UNPACKED.check(size / 2**20, path)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 TEXT = frozenset(
     """text texts review reviews sentence sentences content message messages comment comments tweet tweets
@@ -17,23 +18,14 @@ LABEL = frozenset(
 LABELS = LABEL | {"tags", "categories", "topics", "emotions", "intents", "genres"}
 # Where Prodigy and Label Studio export the chosen class.
 EXPORTED_LABELS = ("accept", "annotations.result.value.choices")
-PAIRS = (
-    ("text", "textpair"),
-    ("premise", "hypothesis"),
-    ("sentence1", "sentence2"),
-    ("sentencea", "sentenceb"),
-    ("question1", "question2"),
-    ("text1", "text2"),
-    ("texta", "textb"),
-    ("question", "sentence"),
-)
+_PAIRS = """text:textpair premise:hypothesis sentence1:sentence2 sentencea:sentenceb question1:question2
+    text1:text2 texta:textb question:sentence"""
+PAIRS = [pair.split(":") for pair in _PAIRS.split()]
 # These number or file the rows, so they are neither text nor label unless the user says so.
-BOOKKEEPING = frozenset(
-    {"id", "idx", "index", "unnamed", "uuid", "url", "date", "time", "timestamp", "split", "fold"}
-)
+_BOOKKEEPING = {"id", "idx", "index", "unnamed", "uuid", "url", "date", "time", "timestamp", "split", "fold"}
 # These mark a row as a header, but do not settle what a column is for.
 _OTHER = frozenset({"title", "headline", "subject", "summary", "rating", "stars", "score"})
-_KNOWN = TEXT | LABEL | BOOKKEEPING | _OTHER | {name for pair in PAIRS for name in pair}
+_KNOWN = TEXT | LABEL | _BOOKKEEPING | _OTHER | {name for pair in PAIRS for name in pair}
 
 
 def words(name: str) -> list[str]:
@@ -47,7 +39,7 @@ def key(name: str) -> str:
     return "".join(words(name)) or name.strip()
 
 
-def ends_in(name: str, vocabulary: frozenset[str]) -> bool:
+def ends_in(name: str, vocabulary: Container[str]) -> bool:
     """The last word says what a column is: `airline_sentiment` is a label, `sentiment_id` is not."""
     parts = words(name) if len(words(name)) <= 3 else words(name.rpartition(".")[2])
     return 0 < len(parts) <= 3 and parts[-1] in vocabulary
@@ -56,3 +48,13 @@ def ends_in(name: str, vocabulary: frozenset[str]) -> bool:
 def is_known(name: str) -> bool:
     """Whether a cell is surely a column's name, and not a short text such as 'Nice post'."""
     return key(name) in _KNOWN or (" " not in name and ends_in(name, _KNOWN))
+
+
+def are_known(cells: list[str]) -> bool:
+    """Whether a line's cells are surely a header. After a comma and a space, they may be prose."""
+    return sum(is_known(cell) for cell in cells[:100] if cell[:1] != " ") > 1
+
+
+def is_bookkeeping(name: str) -> bool:
+    """`review_id` numbers the rows, but `Class Index` numbers the classes."""
+    return words(name)[:1] == ["unnamed"] or (ends_in(name, _BOOKKEEPING) and words(name)[0] not in LABEL)

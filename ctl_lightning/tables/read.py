@@ -1,306 +1,206 @@
 """From a file, a folder or a Hub id to labelled examples."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ctl_lightning.core.console import log
-from ctl_lightning.core.errors import UserError
-from ctl_lightning.core.examples import Example, has_several_labels, label_counts
-from ctl_lightning.core.phrases import counted, listed, quoted
-from ctl_lightning.tables import limits
-from ctl_lightning.tables.cells import alone, as_text
-from ctl_lightning.tables.columnar import is_class_label
-from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
-from ctl_lightning.tables.label_sets import (
-    annotators_differ,
-    check_separator,
-    label_sets,
-    listed_names,
-    names_in,
-)
-from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, check_classes, class_key, unify
-from ctl_lightning.tables.nested import pick
-from ctl_lightning.tables.rows import Reading, Row, Rows
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.core.examples import Example, LabelSet, has_several_labels, label_counts
+from ctl_lightning.core.phrases import counted, quoted
+from ctl_lightning.tables import labels, limits, names
+from ctl_lightning.tables.cells import alone, as_list, as_text, pick
+from ctl_lightning.tables.columns import ColumnChooser, expected_names
+from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
+from ctl_lightning.tables.rows import Form, Reading, Row, Rows
 from ctl_lightning.tables.sources import open_rows
-from ctl_lightning.tables.table import Table
 
-NO_GROUP = "(blank)"
+Where = Mapping[str, Any] | None
+ROLES = ("text", "pair", "label", "group")
 _GRIDS = ("delimited", "xlsx", "xls", "ods")
-Where = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """What `read_examples` found. A column is a name, or a position where the file has no header."""
+
+    source: str
+    examples: list[Example]
+    form: Form
+    columns: list[str | int]  #: all that the file has
+    roles: dict[str, str | int]  #: the columns of the `text` and the `label`, and of any `pair` and `group`
+    skipped: int  #: rows with a blank text or label
+    left_out: dict[str, int]  #: lines that are no rows: above the table, repeated header, total
+    warnings: list[str]  #: what was guessed, merged or skipped
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """How many examples each class has. Of several labels, each counts by itself."""
+        return dict(sorted(label_counts(self.examples).items()))
+
+    def describe(self) -> str:
+        """One line for a log."""
+        columns = ", ".join(f"{role} from column {column!r}" for role, column in self.roles.items())
+        return f"{self.source} ({self.form.describe()}): {counted(len(self.examples), 'row')}; {columns}."
 
 
 class UnlabelledError(UserError):
     """No row has a label, as in the test split of a competition."""
 
 
-class _SeveralLabelsError(Exception):
-    """A list of labels turned up, so the rows must be read again."""
+def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
+    """One cell as a text or a label."""
+    cell = alone(pick(row, column))
+    if isinstance(cell, list | dict):
+        several = f"{quoted(column)} holds several values, {quoted(as_text(cell))}"
+        raise UserError(f"{rows.where(number)}: {several}. Give each row one, or choose another column.")
+    return as_text(cell)
 
 
-class _Columns(NamedTuple):
-    text: str
-    label: str
-    pair: str | None
-    group: str | None
+class Collector:
+    """`separator` stands between a cell's labels. The spellings of a `known` table are kept."""
+
+    def __init__(self, chooser: ColumnChooser, separator: str | None, known: Table | None = None) -> None:
+        self.chooser, self.rows, self.separator, self.known = chooser, chooser.rows, separator, known
+        self.columns = {role: name for role in ROLES for name, own in chooser.taken.items() if own == role}
+        self.is_several = bool(separator or (known and has_several_labels(known.examples)))
+        self.skipped: dict[str, list[int]] = defaultdict(list)
+
+    def read(self, where: Mapping[str, Any] | None) -> Table:
+        """The examples of the rows that match `where`."""
+        rows, chooser = self.rows, self.chooser
+        examples = self._spelled_alike(self._collect(where or {}))
+        text, label = (f"In {rows.source}, {chooser.show(self.columns[role])}" for role in ("text", "label"))
+        require(examples or list(self.skipped) != ["text"], f"{text} is blank in every row. Set text_column.")
+        if not label_counts(examples).keys() - {UNLABELLED}:
+            raise UnlabelledError(f"{label} is unlabelled: blank or -1 in every row. `predict` needs none.")
+        if self.known is None:
+            rows.notes += labels.check_classes(examples, label)
+        for what, numbers in self.skipped.items():
+            count = counted(len(numbers), "row")
+            rows.notes.append(f"Skipped {count} with no {what} (first on {rows.unit} {numbers[0]}).")
+        warnings = rows.notes + rows.left_out_notes()
+        for warning in warnings:
+            log.warning("%s: %s", rows.source, warning)
+        roles = {role: chooser.public(name) for role, name in self.columns.items()}
+        columns, skipped = list(map(chooser.public, rows.columns)), sum(map(len, self.skipped.values()))
+        return Table(rows.source, examples, rows.form, columns, roles, skipped, +rows.left_out, warnings)
+
+    def _collect(self, where: Mapping[str, Any]) -> list[Example]:
+        """Each label is as `_label` gives it. The values in `where` compare as labels do."""
+        rows, examples, was_several = self.rows, [], self.is_several
+        text_column, pair_column, label_column, group_column = (self.columns.get(role, "") for role in ROLES)
+        no_label = {"", *SPREADSHEET_ERRORS, UNLABELLED if label_column in rows.class_labels else ""}
+        wanted = {self.chooser.require(c, "where"): {*map(class_key, as_list(where[c]))} for c in where}
+        self.skipped.clear()
+        for number, row in rows:
+            if wanted and not all(class_key(pick(row, name)) in keys for name, keys in wanted.items()):
+                continue
+            text, label = cell_text(rows, number, row, text_column), self._label(number, row, label_column)
+            if self.is_several != was_several:  # a list turned up, so the earlier rows are lists too
+                return self._collect(where)
+            if text and label not in no_label:
+                pair = cell_text(rows, number, row, pair_column) if pair_column else None
+                group = group_column and sys.intern(cell_text(rows, number, row, group_column) or "(blank)")
+                examples.append(Example(text, label, pair, group or None))
+                limits.EXAMPLES.check(len(examples), rows.source)
+            elif any(map(as_text, row.values())) or rows.form.kind not in _GRIDS:
+                self.skipped["label" if text else "text"].append(number)
+        require(examples or self.skipped or not where, f"No row of {rows.source} has {where}. Check `where`.")
+        last = examples[-1] if examples[1:] else Example("", "")
+        is_sum = last.text.casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
+        if is_sum and sum(example.label == last.label for example in examples) == 1:
+            examples.pop()
+            rows.left_out["total"] += 1
+        return examples
+
+    def _label(self, number: int, row: Row, column: str) -> Any:
+        """A label; or, of several, a tuple of names. With a separator, a blank cell says that none applies."""
+        cell = pick(row, column)
+        several = labels.listed_names(cell)
+        if column == names.EXPORTED_LABELS[1]:  # two annotators who disagree have not given a text two labels
+            choices = (pick(own, column.partition(".")[2]) for own in as_list(row.get("annotations")))
+            if len({frozenset(map(as_text, own)) for own in choices if own}) > 1:
+                several = None
+        self.is_several |= len(several or ()) > 1
+        if several is not None and self.is_several:
+            return tuple(filter(None, several))
+        label = cell_text(self.rows, number, row, column)
+        says_none = self.separator and (self.rows.form.kind in _GRIDS or cell == "")
+        if not self.is_several or label in SPREADSHEET_ERRORS or not (label or says_none):
+            return sys.intern(label)
+        return tuple(filter(None, map(as_text, label.split(self.separator or "\udfff"))))
+
+    def _spelled_alike(self, examples: list[Example]) -> list[Example]:
+        known, notes = self.known.examples if self.known else [], self.rows.notes
+        cells: Counter[Any] = Counter(example.label for example in examples)
+        meant = {cell: tuple(as_list(cell)) for cell in cells}
+        widths, values = set(map(len, meant.values())), {name for own in meant.values() for name in own}
+        if len(widths) == 1 and widths != {1} and values == {"0", "1"}:
+            notes.append("Every list is of 0 and 1, so the labels are the positions of its ones, from 0.")
+            meant = {cell: tuple(str(i) for i, name in enumerate(cell) if name == "1") for cell in cells}
+        counts = Counter(name for example in examples for name in meant[example.label])
+        spellings, merged = labels.unify(counts, label_counts(known))
+        groups = Counter(example.group for example in examples if example.group)
+        by_group, merged_groups = labels.unify(groups, {own.group for own in known if own.group})
+        notes += merged + merged_groups
+        spelled: dict[Any, str] = spellings
+        if self.is_several:
+            spelled = {cell: LabelSet(map(spellings.__getitem__, own)) for cell, own in meant.items()}
+        return [Example(e.text, spelled[e.label], e.pair, by_group.get(e.group or "")) for e in examples]
 
 
-def read_examples(
-    source: str | Path,
-    *,
-    text_column: Column = None,
-    label_column: Column = None,
-    pair_column: Column = None,
-    group_column: Column = None,
-    split: str = "train",
-    where: Where | None = None,
-    label_separator: str | None = None,
-    **reading: Any,
-) -> Table:
+def read_examples(source: str | Path, *, where: Where = None, **options: Any) -> Table:
     """Read labelled texts, and log a warning for whatever was guessed, merged or skipped.
 
     Args:
         source: A file, a data set folder, or a Hub id.
-        text_column: A name, or a position from 0. Found unasked where that is unambiguous.
-        label_column: Likewise.
-        pair_column: The second text. Found unasked from names such as `text_pair`, unless the text is named.
-        group_column: What else an example belongs to. Never chosen unasked.
-        split: Which split of a folder or Hub data set to read.
         where: Read only the rows in which each of these columns holds its value, or one of a list.
-        label_separator: The mark between several labels in a cell. Lists need none.
-        reading: `encoding`, `separator`, `sheet` and `pool`, as in `Reading`.
+        options: Those of `choose_columns`, and `label_separator`, the mark between several labels in a cell.
     """
-    check_separator(label_separator)
-    columns = text_column, label_column, pair_column, group_column
-    chosen = choose_columns(source, *columns, split=split, is_limited=not where, **reading)
-    return _read(*chosen, None, where, label_separator)
+    separator = options.pop("label_separator", None)
+    require(separator != "", "label_separator is empty. Give the mark between two labels, such as '|'.")
+    return Collector(choose_columns(source, is_limited=not where, **options), separator).read(where)
 
 
-def choose_columns(
-    source: str | Path,
-    text_column: Column,
-    label_column: Column,
-    pair_column: Column,
-    group_column: Column,
-    **reading: Any,
-) -> tuple[ColumnChooser, _Columns]:
-    expected = expected_names(text_column, label_column, pair_column, group_column)
-    chooser = ColumnChooser(open_rows(source, Reading(expected=expected, **reading)))
-    text, label = chooser.named(text_column, "text"), chooser.named(label_column, "label")
-    pair, group = chooser.named(pair_column, "pair"), chooser.named(group_column, "group")
-    if text is None and (both := chooser.named_pair(None, pair)):
-        text, pair = both
-    text = text or chooser.text()
-    return chooser, _Columns(text, label or chooser.label(), pair, group)
+def choose_columns(source: str | Path, **options: Any) -> ColumnChooser:
+    """Open `source`, and take `text_column`, `label_column`, `pair_column` and `group_column`.
+
+    Each is a name, or a position from 0. The text and the label are found unasked where that is unambiguous; the
+    pair by names such as `text_pair`, unless the text is named; the group never. Other options are `Reading`'s.
+    """
+    given = {role: options.pop(f"{role}_column", None) for role in ROLES}
+    chooser = ColumnChooser(open_rows(source, Reading(expected=expected_names(*given.values()), **options)))
+    named = {role: chooser.named(column, role) for role, column in given.items()}
+    if not named["text"] and not chooser.named_pair(None, named["pair"]):
+        chooser.text()
+    if not named["label"]:
+        chooser.label()
+    return chooser
 
 
-def read_like(
-    source: str | Path, like: Table, split: str, where: Where | None = None, **reading: Any
-) -> Table:
+def read_like(source: str | Path, like: Table, split: str, where: Where = None, **options: Any) -> Table:
     """Read a validation or test file with the columns and the label spellings of the training file."""
-    roles = (like.text_column, like.label_column, like.pair_column, like.group_column)
-    rows = open_rows(
-        source, Reading(split=split, expected=expected_names(*roles), is_limited=not where, **reading)
-    )
-    chooser = ColumnChooser(rows)
+    separator, expected = options.pop("label_separator", None), expected_names(*like.roles.values())
+    rows = open_rows(source, Reading(split=split, expected=expected, is_limited=not where, **options))
+    chooser, found = ColumnChooser(rows), {}
     same_layout = len(rows.columns) == len(like.columns) and not (rows.form.header and like.form.header)
-
-    def same(column: Column, role: str) -> str | None:
-        if same_layout and not rows.form.header and not like.form.header:
-            return chooser.named(column, role)
-        if column in like.columns and same_layout and not rows.form.header:
-            column = like.columns.index(column)
-        return chooser.remembered(column, role) if same_layout or expected_names(column) else None
-
-    text, label, pair, group = map(same, roles, _Columns._fields)
-    if like.pair_column is not None and (both := chooser.named_pair(text, pair)):
-        text, pair = both
-    if like.pair_column is not None and pair is None:
-        raise UserError(
-            f"{rows.source} has no column {like.pair_column!r} for the second text of each pair. "
-            f"Give it the columns of {like.source}."
-        )
-    if like.group_column is not None and group is None:
-        rows.notes.append(f"It has no column {like.group_column!r}, so its examples have no groups.")
-    text = text or chooser.text()
-    label = label or chooser.label_among(like.labels)
-    if label is None:
-        raise UnlabelledError(
-            f"{rows.source} has no column {like.label_column!r}, nor another with the training labels. "
-            "Give a file with labels; `predict` takes one without."
-        )
-    return _read(chooser, _Columns(text, label, pair, group), like, where, like.label_separator)
-
-
-def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
-    """One cell as a text or a label."""
-    if isinstance(cell := row.get(column), str):
-        return as_text(cell)
-    cell = alone(pick(row, column))
-    if isinstance(cell, list | dict):
-        raise UserError(
-            f"{rows.where(number)}: {quoted(column)} holds several values, {quoted(as_text(cell))}. "
-            "Give each row one text and one label, or choose another column."
-        )
-    return as_text(cell)
-
-
-def _read(
-    chooser: ColumnChooser, columns: _Columns, known: Table | None, where: Where | None, separator: str | None
-) -> Table:
-    rows = chooser.matching(where) if where else chooser.rows
-    is_several = bool(separator or (known and has_several_labels(known.examples)))
-    try:
-        examples, skipped, first_seen = _collect(rows, columns, is_several, separator)
-    except _SeveralLabelsError:
-        is_several = True
-        examples, skipped, first_seen = _collect(rows, columns, is_several, separator)
-    notes = _as_label_sets(examples, known) if is_several else []
-    counts = label_counts(examples)
-    label_column = f"In {rows.source}, {chooser.show(columns.label)}"
-    if not examples and "text" in skipped and "label" not in skipped:
-        raise UserError(
-            f"In {rows.source}, {chooser.show(columns.text)} is blank in every row. Set text_column."
-        )
-    if not set(map(class_key, counts)) - {UNLABELLED}:
-        raise UnlabelledError(
-            f"{label_column} is blank or -1 in every row, so the rows are unlabelled. "
-            "Give a file with labels; `predict` takes one without."
-        )
-    spellings, merged = unify(counts, known.labels if known else ())
-    notes += merged
-    groups, group_notes = unify(
-        Counter(example.group for example in examples if example.group),
-        {example.group for example in known.examples if example.group} if known else (),
-    )
-    for index, example in enumerate(examples):
-        label = example.label if is_several else spellings[example.label]
-        group = example.group and groups[example.group]
-        if (label, group) != (example.label, example.group):
-            examples[index] = example._replace(label=label, group=group)
-    if known is None and is_several:
-        check_classes(counts, label_column, may_be_joined=False)
-    elif known is None:
-        classes = label_counts(examples)
-        check_classes(classes, label_column)
-        notes += _lone_labels(classes, {spellings[label]: n for label, n in first_seen.items()}, rows.unit)
-
-    if unpaired := sum(example.pair == "" for example in examples):
-        notes.append(f"Kept {counted(unpaired, 'row')} whose second text is blank.")
-
-    warnings = [*rows.notes, *notes, *group_notes, *_left_out(rows, skipped)]
-    for warning in warnings:
-        log.warning("%s: %s", rows.source, warning)
-    return Table(
-        source=rows.source,
-        examples=examples,
-        form=rows.form,
-        columns=[chooser.public(name) for name in rows.columns],
-        text_column=chooser.public(columns.text),
-        label_column=chooser.public(columns.label),
-        pair_column=columns.pair and chooser.public(columns.pair),
-        group_column=columns.group and chooser.public(columns.group),
-        skipped=sum(count for count, _ in skipped.values()),
-        left_out=dict(+rows.left_out),
-        warnings=warnings,
-        label_separator=separator,
-    )
-
-
-def _as_label_sets(examples: list[Example], known: Table | None) -> list[str]:
-    """Turns the names that were collected into labels, and returns notes."""
-    collected: list[Any] = [example.label for example in examples]
-    labels, notes = label_sets(collected, known.labels if known else ())
-    examples[:] = [example._replace(label=label) for example, label in zip(examples, labels, strict=True)]
-    if bare := sum(not label.names for label in labels):
-        notes.append(
-            f"Read {counted(bare, 'row')} as having none of the labels. Remove any that are unlabelled."
-        )
-    lone = [quoted(name) for name, count in label_counts(examples).items() if count == 1]
-    if known is None and lone and len(examples) >= 20:
-        notes.append(f"Only one row has the label {listed(lone, 5)}.")
-    if known is None and 0 < (several := sum(len(label.names) > 1 for label in labels)) < len(labels) / 20:
-        notes.append(
-            f"Several labels stand in only {counted(several, 'row')}, but that makes each label a question of "
-            "its own. If a text should have one, correct those."
-        )
-    return notes
-
-
-def _label_in(rows: Rows, number: int, row: Row, column: str, is_several: bool, separator: str | None) -> Any:
-    """A label; or, of several, a tuple of names. With a separator, a blank cell says that none applies."""
-    cell = pick(row, column)
-    names = None if annotators_differ(row, column) else listed_names(cell)
-    if names is None or not is_several:
-        if names and len(names) > 1:
-            raise _SeveralLabelsError
-        label = cell_text(rows, number, row, column)
-        is_missing = label in SPREADSHEET_ERRORS or not (
-            label or (separator and (rows.form.kind in _GRIDS or cell == ""))
-        )
-        if not is_several or is_missing:
-            return sys.intern(label)
-    return names_in(cell, separator)
-
-
-def _collect(
-    rows: Rows, columns: _Columns, is_several: bool, separator: str | None
-) -> tuple[list[Example], dict[str, list[int]], dict[str, int]]:
-    """(examples, [how many, the first row] for each kind of blank, the first row of each label)."""
-    no_label = (
-        SPREADSHEET_ERRORS | {""} | ({UNLABELLED} if is_class_label(rows.schema, columns.label) else set())
-    )
-    examples: list[Example] = []
-    skipped: dict[str, list[int]] = {}
-    first_seen: dict[str, int] = {}
-    doubted = 0
-    for number, row in rows:
-        text = cell_text(rows, number, row, columns.text)
-        label = _label_in(rows, number, row, columns.label, is_several, separator)
-        if not text or label in no_label:
-            if any(map(as_text, row.values())) or rows.form.kind not in _GRIDS:
-                skipped.setdefault("label" if text else "text", [0, number])[0] += 1
-            else:
-                rows.left_out["empty"] += 1
-            continue
-        pair = columns.pair and cell_text(rows, number, row, columns.pair)
-        group = columns.group and sys.intern(cell_text(rows, number, row, columns.group) or NO_GROUP)
-        examples.append(Example(text, label, pair, group))
-        first_seen.setdefault(label, number)
-        limits.check_row_count(len(examples), rows.source)
-        doubted += row.get("answer") in ("reject", "ignore") and columns.label != "answer"
-    if doubted:
-        rows.notes.append(
-            f"Kept {counted(doubted, 'row')} whose answer is reject or ignore. To leave out what annotators "
-            "did not accept, give TextTable where: {train: {answer: accept}}."
-        )
-    if len(examples) > 1 and _is_total(examples):
-        del first_seen[examples.pop().label]
-        rows.left_out["total"] += 1
-    return examples, skipped, first_seen
-
-
-def _is_total(examples: list[Example]) -> bool:
-    """Whether the last row is a spreadsheet's sum of the labels above it."""
-    last = examples[-1]
-    return last.text.casefold().rstrip(":") in ("total", "totals", "grand total", "sum") and (
-        sum(example.label == last.label for example in examples) == 1
-    )
-
-
-def _lone_labels(classes: Counter[str], first_seen: dict[str, int], unit: str) -> list[str]:
-    """A class of one row is most often a typing slip or a row of units."""
-    if len(classes) == 1:
-        return [f"Every row has the label {quoted(next(iter(classes)))}, and training needs two classes."]
-    lone = [f"{quoted(label)} ({unit} {first_seen[label]})" for label, count in classes.items() if count == 1]
-    return [f"Only one row has the label {listed(lone, 5)}."] if lone and classes.total() >= 20 else []
-
-
-def _left_out(rows: Rows, skipped: dict[str, list[int]]) -> list[str]:
-    notes = [
-        f"Skipped {counted(count, 'row')} with no {what} (first on {rows.unit} {first})."
-        for what, (count, first) in skipped.items()
-    ]
-    return notes + rows.left_out_notes()
+    for role, column in like.roles.items():
+        if same_layout and not rows.form.header and column in like.columns:
+            take = chooser.remembered if like.form.header else chooser.named
+            found[role] = take(like.columns.index(column), role)
+        elif same_layout or expected_names(column):
+            found[role] = chooser.remembered(column, role)
+    lacks = {role: f"{rows.source} has no column {column!r}" for role, column in like.roles.items()}
+    if "pair" in lacks and not chooser.named_pair(found.get("text"), found.get("pair")):
+        require(found.get("pair"), f"{lacks['pair']} for the second text. Name it as in {like.source}.")
+    if "group" in lacks and not found.get("group"):
+        rows.notes.append(f"It has no column {like.roles['group']!r}, so its examples have no groups.")
+    if "text" not in chooser.taken.values():
+        chooser.text()
+    if not found.get("label") and not chooser.label_among(like.labels):
+        raise UnlabelledError(f"{lacks['label']}, nor another with labels. `predict` needs none.")
+    return Collector(chooser, separator, like).read(where)

@@ -11,40 +11,26 @@ from ctl_lightning.tables import limits
 
 Row = dict[str, Any]
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+_SPELLED = {name: mark for mark, name in SEPARATORS.items()} | {"\\t": "\t", "space": " "}
 
 
 @dataclass
 class Reading:
-    """How to open a table. The user's `encoding`, `separator` and `sheet` overrule the guesses.
-
-    Attributes:
-        expected: Column names that the caller hopes to find, which helps to find the header.
-        is_limited: Whether every row will be held in memory, so that too many are refused at once.
-        pool: The most rows to read, at random, from a format that knows how many it has.
-    """
+    """How to open a table. The user's `encoding`, `separator` and `sheet` overrule the guesses."""
 
     encoding: str | None = None
     separator: str | None = None
     sheet: str | int | None = None
     split: str = "train"
-    expected: Sequence[str] = ()
-    is_limited: bool = False
-    pool: int | None = None
+    expected: Sequence[str] = ()  #: names of columns that the caller hopes for, which help to find the header
+    is_limited: bool = False  #: every row will be held in memory, so too many are refused at once
+    pool: int | None = None  #: the most rows to read, at random, from a format that knows how many it has
 
     def __post_init__(self) -> None:
         if self.separator is not None:
-            spelled = {name: mark for mark, name in SEPARATORS.items()} | {"\\t": "\t", "space": " "}
-            self.separator = spelled.get(self.separator, self.separator)
+            self.separator = _SPELLED.get(self.separator, self.separator)
             is_usable = len(self.separator) == 1 and self.separator not in "\"'\\\r\n"
-            require(
-                is_usable, f"separator must be one character, such as ';', or tab, not {self.separator!r}."
-            )
-        try:
-            b"\0\0\0\0".decode(self.encoding or "utf-8", "replace")
-        except (LookupError, ValueError) as error:
-            raise UserError(
-                f"There is no encoding {self.encoding!r}. Give one such as utf-8 or cp1252."
-            ) from error
+            require(is_usable, f"--separator takes one character, or tab, and not {self.separator!r}.")
 
 
 @dataclass(frozen=True)
@@ -60,66 +46,51 @@ class Form:
     header: bool = True
 
     def describe(self) -> str:
-        parts = [
-            f"{SEPARATORS.get(self.separator, repr(self.separator))}-separated"
-            if self.separator
-            else self.kind,
-            self.encoding,
-            self.sheet and f"sheet {self.sheet!r}",
-            self.split and f"split {self.split}",
-            not self.header and "no header",
-        ]
+        """A few words for a log."""
+        kind = f"{SEPARATORS[self.separator]}-separated" if self.separator in SEPARATORS else self.kind
+        parts = [kind, self.encoding, self.sheet and f"sheet {self.sheet!r}", not self.header and "no header"]
         return ", ".join(part for part in parts if part)
 
 
 @dataclass
 class Rows:
-    """Iterating gives (number, row) pairs in flat memory, and can be repeated.
-
-    Attributes:
-        columns: Distinct names. A column that has none is called `column_<position>`.
-        unit: What the rows' numbers count: lines, rows or records.
-        titles: The header's own cells, which may be blank or repeated.
-        schema: The Arrow schema, where the format has one.
-        notes: What the user should know about how the table was opened.
-        left_out: How many lines of each kind the last pass found that are not rows.
-    """
+    """Iterating gives (number, row) pairs in flat memory, and can be repeated."""
 
     source: str
     form: Form
-    columns: list[str]
+    columns: list[str]  #: distinct names; a column that has none is called `column_<position>`
     scan: Callable[[], Iterable[tuple[int, Row]]]
-    unit: str = "row"
-    titles: list[str] | None = None
-    schema: Any = None
-    notes: list[str] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
+    unit: str = "row"  #: what the rows' numbers count: lines, rows or records
+    titles: list[str] | None = None  #: the header's own cells, which may be blank or repeated
+    schema: Any = None  #: the Arrow schema, where the format has one
+    class_labels: Sequence[str] = ()  #: the columns that `datasets` stored so, where -1 is unlabelled
+    notes: list[str] = field(default_factory=list)  #: what the user should know about how it was opened
+    left_out: Counter[str] = field(default_factory=Counter)  #: lines that were no rows in the last pass
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
+        longest = limits.CELL.most
         for number, row in self.scan():
             for cell in row.values():
-                if isinstance(cell, str | bytes) and len(cell) > limits.CELL_CHARACTERS:
-                    raise limits.cell_too_long(self.where(number))
+                if isinstance(cell, str | bytes) and len(cell) > longest:
+                    raise limits.CELL.exceeded(self.where(number))
             yield number, row
 
     def where(self, number: int) -> str:
+        """A row's place, for a message."""
         return f"{self.source}, {self.unit} {number}"
 
     def left_out_notes(self) -> list[str]:
         """Empty lines go unmentioned: they hold nothing that could be missed."""
-        kinds = {
-            "above the table": f"{counted(self.left_out['above the table'], self.unit)} above the table",
-            "repeated header": counted(self.left_out["repeated header"], "repeated header"),
-            "total": "the last row, which is a total",
-        }
-        return [f"Left out {what}." for kind, what in kinds.items() if self.left_out[kind]]
+        return [f"Left out {counted(count, self.unit)}: {kind}." for kind, count in (+self.left_out).items()]
 
 
 def empty(source: object) -> UserError:
+    """The refusal of a table without rows."""
     return UserError(f"{source} is empty: it has no rows of data. Save or export it again.")
 
 
 def distinct_names(titles: Iterable[str]) -> list[str]:
+    """A name for each column, also where titles are blank or repeated."""
     names: dict[str, None] = {}
     for position, title in enumerate(titles):
         name = title if title.strip() else f"column_{position}"

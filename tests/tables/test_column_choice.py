@@ -63,12 +63,12 @@ def table_of(tmp_path, header=True, **kinds):
 )
 def test_columns_are_found_unasked_but_a_group_never_is(tmp_path, kinds, expected):
     table = read_examples(table_of(tmp_path, **kinds))
-    assert (table.text_column, table.pair_column, table.label_column, table.group_column) == (*expected, None)
+    assert tuple(map(table.roles.get, ("text", "pair", "label", "group"))) == (*expected, None)
 
 
 def test_with_no_header_the_longer_text_is_chosen_and_the_other_named(tmp_path):
     table = read_examples(table_of(tmp_path, header=False, a="stars", b="text", c="long"))
-    assert (table.text_column, table.label_column) == (2, 0)
+    assert (table.roles["text"], table.roles["label"]) == (2, 0)
     assert "not column 1" in table.warnings[0]
 
 
@@ -85,16 +85,15 @@ def test_a_column_is_a_name_in_any_case_or_a_position(tmp_path, group):
     assert "text from column 'two', pair from column 'one'" in table.describe()
 
 
-def test_a_blank_second_text_is_kept_and_counted(tmp_path):
+def test_a_blank_second_text_is_kept(tmp_path):
     table = read_examples(table_of(tmp_path, text="text", text_pair="blank", label="label"))
     assert {example.pair for example in table.examples} == {""}
-    assert table.warnings == ["Kept 30 rows whose second text is blank."]
 
 
 def test_naming_the_text_leaves_out_the_pair(tmp_path):
     path = table_of(tmp_path, premise="long", hypothesis="text", label="label")
     table = read_examples(path, text_column="hypothesis")
-    assert (pairs(table), table.pair_column) == (REVIEWS, None)
+    assert (pairs(table), table.roles.get("pair")) == (REVIEWS, None)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +143,7 @@ def test_each_class_has_one_spelling_and_the_users_own(tmp_path, written, read):
 def test_merged_and_lone_labels_are_named(tmp_path, caplog):
     labels_read(tmp_path, ["pos", "neg"] * 10 + ["POS", "nge"])
     assert "'POS' as 'pos'" in caplog.text
-    assert "'nge' (line 23)" in caplog.text
+    assert "Only one row has the label 'nge'" in caplog.text
 
 
 @pytest.mark.parametrize(

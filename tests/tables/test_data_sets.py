@@ -27,7 +27,7 @@ def polarity():
 def test_a_saved_data_set(tmp_path):
     polarity().save_to_disk(tmp_path)
     table = read_examples(tmp_path)
-    assert (pairs(table), table.skipped, table.pair_column) == (NUMBERED, 1, None)
+    assert (pairs(table), table.skipped, table.roles.get("pair")) == (NUMBERED, 1, None)
     assert read_pairs(tmp_path, split="val") == NUMBERED[:6]
     with pytest.raises(UserError, match="no test split"):
         read_examples(tmp_path, split="test")
@@ -35,9 +35,11 @@ def test_a_saved_data_set(tmp_path):
 
 def test_a_hub_id_goes_to_the_datasets_library(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(datasets, "load_dataset", lambda *name: {("shop/reviews", "en"): polarity()}[name])
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda *name, revision: {("shop/reviews", "en"): polarity()}[name]
+    )
     assert read_pairs("shop/reviews:en", split="validation") == NUMBERED[:6]
-    with pytest.raises(UserError, match="no file here, and did not load as a Hub data set"):
+    with pytest.raises(UserError, match=r"did not load as a data set.*no file here"):
         read_examples("shop/other")
 
 
@@ -65,14 +67,6 @@ def test_a_folder_of_files_named_for_their_splits(tmp_path):
     save(tmp_path / "latest.csv", [HEADER, ("Not a test split", "pos")])
     assert split_names(tmp_path) == ["train", "val"]
     assert (read_pairs(tmp_path), read_pairs(tmp_path, split="validation")) == (REVIEWS, [("NA", "007")])
-
-
-def test_a_folder_whose_card_declares_the_splits(tmp_path):
-    card = "---\nconfigs:\n- config_name: default\n  data_files:\n  - split: train\n    path: b.csv\n---\n"
-    save(tmp_path / "README.md", card)
-    save(tmp_path / "train.csv", [HEADER, *REVIEWS])
-    save(tmp_path / "b.csv", [HEADER, ("NA", "007")])
-    assert read_pairs(tmp_path) == [("NA", "007")]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +112,7 @@ def test_splits_of_other_names_are_mentioned_and_can_be_used(tmp_path, caplog):
 
 
 def test_max_rows_spares_reading_a_large_data_set(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "EXAMPLES", 500)
+    monkeypatch.setattr(limits.EXAMPLES, "most", 500)
     rows = [{"text": f"Text number {n}", "label": n // 2000} for n in range(4000)]
     datasets.Dataset.from_list(rows).save_to_disk(tmp_path)
     train = TextTable(str(tmp_path), max_rows={"train": 100}, sample_pool=300).build_splits(0)["train"]

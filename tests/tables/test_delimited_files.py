@@ -36,14 +36,12 @@ SAME_TABLE = {
     "details over unknown names": delimited([("Date", "3 May"), (), ("Avis", "Humeur"), *REVIEWS]),
     "group names": "Details,Values\n" + PLAIN,
     "no header": delimited(REVIEWS),
-    "title and no header": "Export of May\n" + delimited(REVIEWS),
     "unknown names": delimited([("v2", "v1"), *REVIEWS]),
     "survey question": delimited([("What did you think of your meal?", "Mood"), *REVIEWS]),
     "upper case": delimited([("TEXT ", " LABEL"), *REVIEWS]),
     "repeated header": delimited([HEADER, *REVIEWS[:9]]) + "\ufeff" + delimited([HEADER, *REVIEWS[9:]]),
     "index": delimited([("", *HEADER), *NUMBERED]),
     "index and no header": delimited(NUMBERED),
-    "row names from R": delimited([HEADER, *NUMBERED]),
     "numbers for names": delimited([("", 0, 1), *NUMBERED]),
     "empty rows": delimited([HEADER, (), *REVIEWS[:5], ("", ""), ("  ",), *REVIEWS[5:], ("", ""), ()]),
     "trailing separators": delimited([(*row, "", "") for row in (HEADER, *REVIEWS)]),
@@ -85,14 +83,14 @@ def test_encodings(tmp_path, encoding, text):
 def test_one_late_byte_decides_the_encoding(tmp_path):
     rows = [("word " * 2000 + "end", "pos")] * 120 + [("A fine café", "neg")]
     table = read_examples(save(tmp_path / "data.csv", delimited([HEADER, *rows]), "cp1252"))
-    assert (table.encoding, table.examples[-1].text) == ("cp1252", "A fine café")
+    assert (table.form.encoding, table.examples[-1].text) == ("cp1252", "A fine café")
 
 
 def test_a_guessed_encoding_is_named_and_can_be_overruled(tmp_path):
     rows = [*REVIEWS, ("Ω", "pos")]
     path = save(tmp_path / "data.csv", delimited([HEADER, *rows]), "cp737")
     guessed = read_examples(path)
-    assert f"read as {guessed.encoding}, which is a guess" in guessed.warnings[0]
+    assert f"read as {guessed.form.encoding}, which is a guess" in guessed.warnings[0]
     assert "set encoding" in guessed.warnings[0]
     told = read_examples(path, encoding="cp737")
     assert (pairs(told), told.warnings) == (rows, [])
@@ -101,7 +99,7 @@ def test_a_guessed_encoding_is_named_and_can_be_overruled(tmp_path):
 @pytest.mark.parametrize(
     ("form", "message"),
     [
-        ({"encoding": "utf-8"}, "not all utf-8: see .*A fine caf"),
+        ({"encoding": "utf-8"}, "not all utf-8.*--encoding"),
         ({"encoding": "klingon"}, "no encoding 'klingon'"),
         ({"encoding": "base64"}, "no encoding 'base64'"),
         ({"separator": "::"}, "one character"),
@@ -172,9 +170,21 @@ def test_a_quoted_text_may_look_like_several_rows(tmp_path):
     assert read_pairs(save(tmp_path / "data.tsv", content)) == rows
 
 
-def test_quotes_typed_into_a_regular_file_are_kept(tmp_path):
-    path = save(tmp_path / "data.csv", PLAIN + '"Fresh" it was not,neg\n')
-    assert read_pairs(path) == [*REVIEWS, ('"Fresh" it was not', "neg")]
+@pytest.mark.parametrize("content", [PLAIN + '"Fresh" it was not,neg\n', delimited([HEADER, *NUMBERED])])
+def test_rows_that_break_the_dialect_are_refused_with_the_option(tmp_path, content):
+    with pytest.raises(UserError, match=r"line \d+.*--separator"):
+        read_examples(save(tmp_path / "data.csv", content))
+
+
+def test_a_title_over_no_header_is_skipped(tmp_path):
+    table = read_examples(save(tmp_path / "data.csv", "Export of May\n" + delimited(REVIEWS)))
+    assert (pairs(table), table.skipped) == (REVIEWS, 1)
+
+
+def test_a_first_row_of_a_rare_class_is_no_header(tmp_path):
+    rows = [("The room was far too cold for us", "heating"), ("Where is it", "map"), *REVIEWS]
+    assert read_pairs(save(tmp_path / "data.csv", [REVIEWS[0], *rows])) == [REVIEWS[0], *rows]
+    assert read_pairs(save(tmp_path / "data.csv", rows)) == rows
 
 
 @pytest.mark.parametrize("first", [("comment", "pos"), ("It was fine, I suppose.", "meh")])

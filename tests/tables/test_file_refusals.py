@@ -78,8 +78,8 @@ def test_an_archive_of_several_tables(tmp_path):
 
 @pytest.mark.slow
 def test_a_very_long_text_is_read_and_a_longer_one_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "CELL_CHARACTERS", 1_500_000)
-    longest = "x" * limits.CELL_CHARACTERS
+    monkeypatch.setattr(limits.CELL, "most", 1_500_000)
+    longest = "x" * limits.CELL.most
     assert read_pairs(save(tmp_path / "data.csv", f"{PLAIN}{longest},pos\n"))[-1] == (longest, "pos")
     for name, content in (
         ("a.csv", f"{PLAIN}x{longest},pos\n"),
@@ -91,13 +91,13 @@ def test_a_very_long_text_is_read_and_a_longer_one_refused(tmp_path, monkeypatch
 
 @pytest.mark.parametrize(("name", "start"), [("data.csv", PLAIN), ("data.jsonl", LINES + '{"text": "')])
 def test_an_endless_row(tmp_path, monkeypatch, name, start):
-    monkeypatch.setattr(limits, "ROW_CHARACTERS", 100_000)
+    monkeypatch.setattr(limits.LINE, "most", 100_000)
     with pytest.raises(UserError, match="a row has more than 100,000"):
         read_examples(save(tmp_path / name, start + "x" * 1_000_000))
 
 
 def test_files_that_unpack_to_too_much(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(limits.UNPACKED, "most", 1)
     rows = [HEADER, *[("x" * 30_000, "pos")] * 100]
     for path in (
         save(tmp_path / "data.csv.gz", gzip.compress(delimited(rows).encode())),
@@ -110,14 +110,14 @@ def test_files_that_unpack_to_too_much(tmp_path, monkeypatch):
 
 
 def test_too_many_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "EXAMPLES", 29)
+    monkeypatch.setattr(limits.EXAMPLES, "most", 29)
     with pytest.raises(UserError, match="more than 29 rows"):
         read_examples(save(tmp_path / "data.csv", PLAIN))
 
 
 def test_too_many_rows_are_refused_before_any_is_made_an_example(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "EXAMPLES", 20)
-    monkeypatch.delattr(read, "_collect")
+    monkeypatch.setattr(limits.EXAMPLES, "most", 20)
+    monkeypatch.delattr(read.Collector, "read")
     for path in (
         save(tmp_path / "data.csv", PLAIN),
         save(tmp_path / "data.jsonl", LINES),
@@ -129,6 +129,6 @@ def test_too_many_rows_are_refused_before_any_is_made_an_example(tmp_path, monke
 
 
 def test_line_breaks_in_texts_do_not_count_as_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "EXAMPLES", 30)
+    monkeypatch.setattr(limits.EXAMPLES, "most", 30)
     rows = [(text.replace(" ", "\n"), label) for text, label in REVIEWS]
     assert read_pairs(save(tmp_path / "data.csv", [HEADER, *rows])) == rows

@@ -159,7 +159,7 @@ def test_a_nested_text_beats_a_column_that_only_looks_like_one(tmp_path):
         save_parquet(tmp_path / "a.parquet", stored),
     ):
         table = read_examples(path)
-        assert (pairs(table), table.text_column, table.label_column) == (
+        assert (pairs(table), table.roles["text"], table.roles["label"]) == (
             REVIEWS,
             "post.body",
             "meta.gold.label",
@@ -210,5 +210,4 @@ def test_a_prodigy_export(tmp_path):
     path = save(tmp_path / "data.jsonl", json_lines(stored))
     table = read_examples(path)
     assert pairs(table) == REVIEWS
-    assert "6 rows whose answer is reject or ignore" in table.warnings[0]
     assert len(read_pairs(path, where={"answer": "accept"})) == 24

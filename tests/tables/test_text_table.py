@@ -1,5 +1,5 @@
 import pytest
-from table_samples import HEADER, REVIEWS, json_lines, records, save
+from table_samples import HEADER, REVIEWS, delimited, json_lines, records, save
 
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.datamodules.text_table import TextTable
@@ -27,6 +27,17 @@ def test_one_file_is_split_by_shares_of_the_whole(train):
     assert {name: len(split) for name, split in data.splits.items()} == {"train": 15, "val": 6, "test": 9}
     assert sorted(row for split in data.splits.values() for row in texts_and_labels(split)) == sorted(REVIEWS)
     assert data.columns == {"text": "Review"}
+
+
+def test_what_was_resolved_for_the_training_file_is_kept(tmp_path):
+    train = save(tmp_path / "a.csv", delimited([row[::-1] for row in REVIEWS], delimiter=";"), "utf-16")
+    assert loaded(train=str(train)).reading == {
+        "kind": "delimited",
+        "encoding": "utf-16",
+        "separator": ";",
+        "text_column": 1,
+        "label_column": 0,
+    }
 
 
 def test_by_default_a_tenth_is_held_out_by_the_seed_and_nothing_for_testing(train):
