@@ -16,11 +16,6 @@ from ctl_lightning.training.method import Method
 _STILL_IMPROVING = 0.01
 
 
-def patience_of(patience: Any, default_patience: int | None) -> int | None:
-    """After how many misses a fit stops; `None` if it never stops early."""
-    return default_patience if patience == "auto" else patience
-
-
 class Selection(Callback):
     """Follows the method's `selection` and `patience`, on the validation split alone.
 
@@ -40,7 +35,7 @@ class Selection(Callback):
     ) -> None:
         self.model, self.keep = model, keep
         self.rule = model.hparams["selection"]
-        self.patience = patience_of(model.hparams["patience"], default_patience)
+        self.patience = default_patience if model.hparams["patience"] == "auto" else model.hparams["patience"]
         self.best: dict[str, Any] | None = None
         self.scores: dict[str, Any] | None = None
         self.misses = 0

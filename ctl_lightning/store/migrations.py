@@ -19,6 +19,7 @@ from ctl_lightning.core import registry
 
 Settings = dict[str, Any]
 _BEFORE_3 = {"pooling": "pooler", "head_start": "random", "calibrate": False}
+_FORMER_DEFAULTS = _BEFORE_3 | {"long_texts": "truncate", "backbone": "google-bert/bert-base-uncased"}
 _IN_FORMAT_1: dict[str, Settings] = {
     "TextTable": {"sample_pool": None},
     "SWA": {"start_epoch": 0.5},
@@ -43,6 +44,21 @@ def suite(settings: Settings, version: int) -> Settings:
         return settings
     methods = {name: _section(each, "model", version, settings, shared) for name, each in methods.items()}
     return settings | {"methods": methods, "model": _arguments(shared, settings)}
+
+
+def newer_settings(stored: Settings, settings: Settings) -> set[str] | None:
+    """Of a benchmark cell's flat settings, those that a finished cell lacks, or has at their former default.
+
+    None if the two differ in any other way.
+    """
+    former = {f"model.{name}": value for name, value in _FORMER_DEFAULTS.items()}
+    model = {key.removeprefix("model."): value for key, value in stored.items() if key.startswith("model.")}
+    model = _arguments(model, {"trainer": {"max_epochs": stored.get("trainer.max_epochs")}})
+    known = former | {key: value for key, value in stored.items() if not key.startswith("model.")}
+    known |= {f"model.{name}": value for name, value in model.items()}
+    newer = {key for key, value in settings.items() if key not in known or known[key] != value}
+    is_same = all(known[key] == former.get(key, ...) for key in newer & known.keys())
+    return newer if is_same and known.keys() - former.keys() <= settings.keys() else None
 
 
 def checkpoint(content: Settings, key: str, current: int) -> Settings:
