@@ -5,3 +5,4 @@ model:
     pooling: pooler
     head_start: random
     calibrate: false
+    long_texts: truncate

@@ -1,7 +1,7 @@
 # Chooses the defaults of SWA and JTT on validation data, with a seed and cues that no reported table uses.
 seeds: [101]
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, patience: null, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, patience: null, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SWA: {class_path: SWA}
   JTT: {class_path: JTT, init_args: {use_groups: true}, only: [suffix, site]}

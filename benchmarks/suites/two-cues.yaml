@@ -1,8 +1,8 @@
 # Two independent cues at once, in news of four classes.
-format: 3
+format: 4
 seeds: [1, 2, 3]
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT: SFT
   Deconfound: Deconfound

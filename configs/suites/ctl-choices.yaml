@@ -1,9 +1,9 @@
 # CTL with each choice of the authors' notebooks, alone and together, on paper-small's Amazon task.
-format: 3
+format: 4
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT: {class_path: SFT}
   # It selects by Eq. 2, Eq. 3 and the head's loss, summed on the validation split.

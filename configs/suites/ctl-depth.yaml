@@ -1,9 +1,9 @@
 # SFT against CTL on a twelve-layer MiniLM, on the task with the largest published gain. Sized for a CPU.
-format: 3
+format: 4
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 3}
-model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: sentence-transformers/all-MiniLM-L12-v2, lr: 1.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT: {class_path: SFT}
   CTL total loss: {class_path: CTL, init_args: {selection: val_total_loss}}

@@ -1,5 +1,5 @@
 # Shortcuts that nobody planted: identity terms, gender, and words that only keep company with the label.
-format: 3
+format: 4
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 1}

@@ -1,9 +1,9 @@
 # The paper's experiments on a two-layer BERT and two fifths of its training sizes, for a CPU.
-format: 3
+format: 4
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT0: {class_path: SFT0, init_args: {lr: 2.0e-3}, only: [amazon, yelp, source]}
   SFT: {class_path: SFT}

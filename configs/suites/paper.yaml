@@ -1,9 +1,9 @@
 # The paper's Tables 1-2 and Figures 2-7: BERT-base, five seeds. Needs a GPU and the Hub.
-format: 3
+format: 4
 seeds: [1, 2, 3, 4, 5]
 baseline: SFT
 trainer: {max_epochs: 10}
-model: {backbone: google-bert/bert-base-uncased, lr: 5.0e-5, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google-bert/bert-base-uncased, lr: 5.0e-5, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT0: {class_path: SFT0, init_args: {lr: 5.0e-4}, only: [amazon, yelp, source]}
   SFT: {class_path: SFT}

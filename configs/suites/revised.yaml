@@ -1,9 +1,9 @@
 # Revised IMDb and SNLI, CEBaB's edits, and Amazon to Yelp and IMDb, with no method told anything.
-format: 3
+format: 4
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 3}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 5.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 5.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT: {class_path: SFT}
   SWA: {class_path: SWA}

@@ -1,9 +1,9 @@
 # All fourteen methods and the ceiling on the three planted shifts, in paper-small's setting.
-format: 3
+format: 4
 seeds: [1, 2, 3]
 baseline: SFT
 trainer: {max_epochs: 4}
-model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false}
+model: {backbone: google/bert_uncased_L-2_H-128_A-2, lr: 2.0e-4, pooling: pooler, head_start: random, calibrate: false, long_texts: truncate}
 methods:
   SFT0: {class_path: SFT0, init_args: {lr: 2.0e-3}}
   SFT: {class_path: SFT}

@@ -28,7 +28,7 @@ from ctl_lightning.training.datamodule import DataModule
 
 #: Under so many texts a class, a validation split would cost more than it could tell.
 FEW_A_CLASS = 100
-_LONGEST_WINDOW = 512
+_USUAL_LENGTH, _LONGEST_WINDOW = 128, 512
 _PAPERS_BACKBONE = "google-bert/bert-base-uncased"
 
 
@@ -138,5 +138,17 @@ class BackboneMixin(LightningModule):
         given, way = self.hparams["max_length"] or data.default_max_length, self.hparams["long_texts"]
         member = replace(member, reads_windows=way == "windows" or (way == "auto" and not given))
         length = given or min(member.encoder.max_positions, _LONGEST_WINDOW)
+        if not (given or member.reads_windows):
+            length = _covering_length(member, data.split("train"))
         self.members.append(member.with_max_length(length, self.record.uses_pairs))
         return self.members[-1]
+
+
+def _covering_length(member: Member, train: Sequence[Example]) -> int:
+    """The least length that holds 95% of the texts whole, within the encoder's limit."""
+    texts, most = texts_of(train), member.encoder.max_positions
+    lengths = member.tokenizer(texts.texts, texts.pairs, most).lengths
+    length = max(int(np.quantile(lengths, 0.95, method="higher")), member.tokenizer.shortest_length(bool(texts.pairs)))
+    if member.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
+        length = max(length, _USUAL_LENGTH)
+    return min(length, most)

@@ -46,7 +46,7 @@ class Method(Scored, Stored):
             a sentence encoder, where a file has under 100 texts a class.
         lr: AdamW's peak learning rate. It falls linearly to zero.
         max_length: The tokens of a text or a window. By default 50 on the simulators, as in the paper, and
-            elsewhere all that the encoder takes, up to 512.
+            elsewhere all that the encoder takes, up to 512; with `truncate`, what covers 95% of the training texts.
         class_weight: `balanced` weights each class by the inverse of its share; a mapping gives a weight to
             each label that it names; `null` weights all examples alike.
         weight_decay: AdamW's weight decay.
