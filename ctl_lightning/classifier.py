@@ -14,7 +14,6 @@ import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from ctl_lightning.core import registry
@@ -44,7 +43,7 @@ from ctl_lightning.store.models import checkpoint_of, parts_in
 from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.store.saving import save_model
 from ctl_lightning.study.comparison import answers_of, compared
-from ctl_lightning.tables.arrays import as_groups, as_labels, as_texts, check_label_is_no_text, is_matrix
+from ctl_lightning.tables.arrays import as_groups, as_labels, as_matrix, as_texts, check_label_is_no_text
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
@@ -239,8 +238,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the texts whose label is right, or all of whose labels are."""
         predicted = self.predict(X)
-        if predicted.ndim == 2 and not is_matrix(y):
-            y = MultiLabelBinarizer(classes=self.classes_).fit_transform(y)
+        if predicted.ndim == 2:
+            y = as_matrix(y, self.classes_)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:

@@ -8,7 +8,7 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.examples import Example, LabelSet
 from ctl_lightning.core.phrases import counted
-from ctl_lightning.core.splitting import count_shared, hold_out
+from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.tables import Table, UnlabelledError, read_examples, read_like, split_names
 from ctl_lightning.tables.labels import UNLABELLED
 from ctl_lightning.training.datamodule import FIT_SPLITS, DataModule
@@ -22,7 +22,7 @@ class TextTable(DataModule):
         val: The validation data. Without it, `val_fraction` of `train` is held out.
         test: The test data, or a mapping from names to several test files.
         text_column: A name, or a position from 0. Found unasked where that is unambiguous.
-        label_column: A name, or a position from 0. Found unasked where that is unambiguous.
+        label_column: Likewise; or a list of columns, with a 0 or 1 for each label: `[toxic, threat]`.
         pair_column: The second text of each pair.
         group_column: What else each example belongs to, such as a site or an author.
         val_fraction: The share of `train` to hold out when there is no validation data; 0 for none.
@@ -33,7 +33,7 @@ class TextTable(DataModule):
         relabel: New names for labels, in every split: `{1: bad, 2: bad, 5: good}`.
         encoding: Such as cp1252, in place of the guess; or a mapping from splits to encodings.
         separator: One character, or tab; or a mapping by split.
-        sheet: A workbook's sheet, by name or position; or a mapping by split: `{train: May, test: June}`.
+        sheet: A workbook's sheet, by name or position, or all; or a mapping by split: `{train: May, test: June}`.
         own_splits: Which of a data set's splits serve as `train`, `val` and `test`: `{val: validation_matched}`.
         sample_pool: With `max_rows`, a Hub, Parquet or Arrow source is first cut to this many rows, or to twice
             `max_rows` if that is more. `null` reads it all.
@@ -48,7 +48,7 @@ class TextTable(DataModule):
         val: str | None = None,
         test: dict[str, str] | str | None = None,
         text_column: int | str | None = None,
-        label_column: int | str | None = None,
+        label_column: list[int | str] | int | str | None = None,
         pair_column: int | str | None = None,
         group_column: int | str | None = None,
         val_fraction: float = 0.1,
@@ -75,8 +75,6 @@ class TextTable(DataModule):
         self.form = {"encoding": encoding, "separator": separator, "sheet": sheet}
         self.own_splits, self.sample_pool = own_splits or {}, sample_pool
         self.label_separator = label_separator
-        #: How the training file was read: its kind, and what each option for a table came to. The run keeps it.
-        self.reading: dict[str, Any] = {}
         self._check_arguments()
 
     def build_splits(self, seed: int) -> dict[str, list[Example]]:
@@ -106,12 +104,6 @@ class TextTable(DataModule):
         for name, examples in held.items():
             if examples:
                 log.info("Held out %s of %s as %s.", counted(len(examples), "row"), table.source, name)
-        for name, other in given.items():
-            if shared := count_shared(other.examples, train):
-                log.warning(
-                    "%s: %s of its %s texts also occur in training, which flatters the scores on %s.",
-                    *(other.source, f"{shared:,}", f"{len(other.examples):,}", name),
-                )
         others = held | read
         return {"train": train, "val": others.pop("val"), **others}
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import LabelSet
 from ctl_lightning.tables.cells import trimmed
-from ctl_lightning.tables.labels import several_labels
+from ctl_lightning.tables.labels import are_vectors, several_labels
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -41,7 +40,7 @@ def as_labels(values: Any, count: int) -> tuple[np.ndarray, list[str]]:
     require(len({isinstance(c, str) for c in cells}) < 2, "The labels mix strings and numbers. Use one type.")
     are_whole = not any(float(cell) % 1 for cell in cells if isinstance(cell, Real))
     require(are_whole, "The labels are continuous scores, and a classifier needs classes. Round or bin them.")
-    if is_matrix(rows):
+    if _is_matrix(rows):
         classes = np.asarray(getattr(values, "columns", np.arange(len(rows[0]))))
         require(len(set(map(str, classes))) == len(classes), "Two label columns share a name. Rename one.")
         return classes, [LabelSet(map(str, classes[np.flatnonzero(row)])) for row in rows]
@@ -55,19 +54,24 @@ def as_labels(values: Any, count: int) -> tuple[np.ndarray, list[str]]:
     return classes, [names[label] for label in cells]
 
 
-def is_matrix(labels: Any) -> bool:
-    """Whether several labels come as rows of 0 and 1, and not as lists of names."""
-    table = _table(labels)
-    return table.shape[1] > 1 and set(table.flat) <= {0, 1}
+def as_matrix(labels: Any, classes: np.ndarray) -> np.ndarray:
+    """`[texts, classes]` of 0 and 1, from several labels in any form that `as_labels` takes."""
+    if {*getattr(labels, "columns", ())} == {*classes}:
+        labels = labels[list(classes)]
+    rows, _ = _label_rows(labels)
+    if not _is_matrix(rows):
+        return np.array([[label in row for label in classes.tolist()] for row in rows], dtype=int)
+    require(len(rows[0]) == len(classes), f"Each row of labels needs a 0 or 1 for {len(classes)} classes.")
+    return np.array(rows, dtype=int)
 
 
 def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_named: bool) -> None:
-    """In a table of two columns, one may be the label. Under another spelling, only its name makes that sure."""
+    """In a table of two columns, one may be the label, also under another spelling."""
+    cure = "would be read as the other text of a pair. Pass only the texts, such as frame['text']."
     for column in columns:
         if len(set(column)) == len(set(labels)) == len(set(zip(column, labels, strict=True))):
-            cure = "would be read as the other text of a pair. Pass only the texts, such as frame['text']."
-            require(not is_named and column != labels, f"One of the two columns holds the labels, and {cure}")
-            log.warning(f"One of the two columns has one value for each class. If it is the label, it {cure}")
+            is_chance = not is_named and column != labels and len(set(column)) == len(column)
+            require(is_chance, f"One of the two columns holds the labels, and {cure}")
 
 
 def as_groups(values: Any, count: int, name: str = "groups") -> list[str | None]:
@@ -75,6 +79,18 @@ def as_groups(values: Any, count: int, name: str = "groups") -> list[str | None]
     table = _table([None] * count if values is None else values)
     require(table.shape == (count, 1), f"There are {count} texts, but {table.shape} {name}. Give one each.")
     return [None if _is_missing(group) else str(group) for group in table.flat]
+
+
+def _is_matrix(rows: list[list[Any]]) -> bool:
+    """Whether several labels come as rows of 0 and 1, and not as lists of names. Refuses any other number there."""
+    distinct = set(map(tuple, rows))
+    has_names = any(isinstance(cell, str) for row in distinct for cell in row)
+    if has_names or not are_vectors([tuple(map(trimmed, row)) for row in distinct]):
+        return False
+    for number, row in enumerate(rows):
+        if len(row) != len(rows[0]) or not set(row) <= {0, 1}:
+            raise UserError(f"Row {number} of the labels is {row!r:.60}. Give each label a 0 or a 1.")
+    return True
 
 
 def _label_rows(values: Any) -> tuple[list[list[Any]], bool]:

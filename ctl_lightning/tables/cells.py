@@ -59,15 +59,15 @@ def alone(cell: Any) -> Any:
 
 def pick(value: Any, path: str) -> Any:
     """What lies at `review.text` or `tags.0`. Without a position, a list gives the different values of its items."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
     if isinstance(value, list):
-        if not path.partition(".")[0].isdecimal():
-            cells = (cell for item in value for cell in as_list(pick(item, path)) if cell is not None)
-            return list({repr(cell): cell for cell in cells}.values()) or None
-        value = {str(position): item for position, item in enumerate(value)}
+        if path.partition(".")[0].isdecimal():
+            return pick({str(position): item for position, item in enumerate(value)}, path)
+        cells = (cell for item in value for cell in as_list(pick(item, path)) if cell is not None)
+        return list({repr(cell): cell for cell in cells}.values()) or None
     if not isinstance(value, dict):
         return None
-    if path in value:
-        return value[path]
     key = max((key for key in value if path.startswith(f"{key}.")), key=len, default="")
     return pick(value.get(key), path[len(key) + 1 :])
 

@@ -1,13 +1,15 @@
 """Chooses the text and label columns: as asked, else by their names, else by what they hold."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from ctl_lightning.core.errors import UserError, did_you_mean, require
 from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.tables import names
-from ctl_lightning.tables.cells import paths, pick, trimmed
+from ctl_lightning.tables.cells import as_list, paths, pick, trimmed
 from ctl_lightning.tables.labels import class_key
 from ctl_lightning.tables.profiles import Profile, profile
 from ctl_lightning.tables.rows import Rows, empty
@@ -15,9 +17,18 @@ from ctl_lightning.tables.rows import Rows, empty
 Column = str | int | None
 
 
-def expected_names(*columns: Column) -> list[str]:
+def column_list(columns: Any) -> list[Column]:
+    """The columns in a list, which may be written out as "[toxic, threat]". One column is a list of one."""
+    if isinstance(columns, str) and re.fullmatch(r"\s*\[.+\]\s*", columns):
+        found = re.findall(r""""[^"]*"|'[^']*'|[^,\s][^,]*""", columns.strip()[1:-1])
+        return [name.strip().strip("\"'") for name in found]
+    return as_list(columns)
+
+
+def expected_names(*columns: Any) -> list[str]:
     """Those of the columns that are given by name."""
-    return [column for column in columns if isinstance(column, str) and not column.strip().isdecimal()]
+    given = (column for own in columns for column in column_list(own))
+    return [column for column in given if isinstance(column, str) and not column.strip().isdecimal()]
 
 
 class ColumnChooser:
@@ -45,18 +56,13 @@ class ColumnChooser:
         alike = {names.key(name): name for name in reversed(self.columns)}
         return None if spelled.startswith("-") else alike.get(names.key(spelled))
 
-    def require(self, column: str | int, option: str) -> str:
-        """As `find`, for a column that the user gave in `option`."""
-        name = self.find(column)
-        if name is None:
-            raise self._refusal(f"no column {column!r}.{did_you_mean(str(column), self.columns)}", option)
-        return name
-
     def named(self, column: Column, role: str) -> str | None:
         """The column that the user gave for `role`."""
         if column is None:
             return None
-        name = self.require(column, f"{role}_column")
+        name = self.find(column)
+        if name is None:
+            raise self._refusal(f"no column {column!r}.{did_you_mean(str(column), self.columns)}", role)
         both = f"both {self.taken.get(name)}_column and {role}_column"
         require(name not in self.taken, f"{self.show(name)} is given as {both}. Choose a column for each.")
         return self._take(name, role)
@@ -92,7 +98,7 @@ class ColumnChooser:
         chosen = [name for name in familiar if name in close] or familiar or close
         chosen = [name for name in chosen if name not in self.paths] or chosen
         if len(chosen) > 1:
-            raise self._refusal("several columns of text. A pair takes pair_column.", "text_column", length)
+            raise self._refusal("several columns of text. A pair takes pair_column.", "text", length)
         return self._take(chosen[0], "text", [name for name in length if length[name] > 20])
 
     def text_candidates(self) -> list[str]:
@@ -105,23 +111,26 @@ class ColumnChooser:
         blank = [name for name in familiar if not looks[name].filled]
         chosen = varied or blank[:1] or familiar + [name for name in wordy if looks[name].length > 20]
         if not chosen:
-            raise self._refusal("no column that holds text.", "text_column")
+            raise self._refusal("no column that holds text.", "text")
         return chosen
 
     def label(self) -> str:
         """The column `label`; else one with a familiar name; else the only one of short, repeated values."""
-        lists = [name for name in self._free() if isinstance(self._first.get(name), list)]
-        exported = [name for name in names.EXPORTED_LABELS if name in self.paths + lists]
-        for name in self._free("label") + self._free("labels") + exported:
-            return self._take(
-                name, "label", [path for path in self.paths if names.ends_in(path, names.LABEL)]
-            )
+        if len(self.rows.questions) > 1:
+            raise self._refusal("answers to several questions.", "label", self.rows.questions)
+        answered = [name for name in self.rows.questions if name not in self.taken]
+        for name in answered + self._free("label") + self._free("labels"):
+            return self._take(name, "label", [own for own in self.paths if names.ends_in(own, names.LABEL)])
         looks = profile(self.rows, self.columns)
+        for name in self.rows.unsaved:  # it may be the label, though it looks blank
+            looks[name].filled, looks[name].could_be_label = max(own.filled for own in looks.values()), True
         filled = [name for name in self._contents() if looks[name].filled]
         familiar = [name for name in filled if names.ends_in(name, names.LABEL)]
+        lists = [name for name in self._free() if isinstance(self._first.get(name), list)]
         lists = [name for name in lists if names.ends_in(name, names.LABELS)]
         if len(lists) == 1 and set(familiar) <= set(lists):
             return self._take(lists[0], "label")
+        flags = [name for name in filled if looks[name].is_flag]
         fullest = max(own.filled for own in looks.values())
         filled = [name for name in filled if looks[name].filled > fullest / 20] or filled
         classes = [name for name in filled if looks[name].could_be_label]
@@ -133,10 +142,15 @@ class ColumnChooser:
             or [name for name in filled if looks[name].length <= 60 and not looks[name].has_dates]
         )
         chosen = [name for name in chosen if name not in self.paths] or chosen
+        is_sure = len(chosen) == 1 and names.ends_in(chosen[0], names.SURELY_LABEL)
+        if flags[1:] and set(flags) & set(chosen) and not is_sure:
+            form = ", ".join(str(self.public(name)) for name in flags[:100])
+            fault = f'several columns of 0 and 1. For a label each, give --label_column "[{form}]".'
+            raise self._refusal(fault, "label", chosen + flags + classes)
         if not chosen:
-            raise self._refusal("no column that holds labels, or needs --separator.", "label_column")
+            raise self._refusal("no column that holds labels, or needs --separator.", "label")
         if len(chosen) > 1:
-            raise self._refusal("several columns that could be the label.", "label_column", chosen + classes)
+            raise self._refusal("several columns that could be the label.", "label", chosen + classes)
         return self._take(chosen[0], "label", classes)
 
     def label_among(self, classes: Iterable[str]) -> str | None:
@@ -160,6 +174,9 @@ class ColumnChooser:
         return f"column {self.public(name)} ({quoted(trimmed(self._first.get(name)), 30)})"
 
     def _take(self, name: str, role: str, rivals: Iterable[str] = ()) -> str:
+        if name in self.rows.unsaved:
+            fault = f"{self.show(name)} holds formulas with no saved values"
+            raise UserError(f"In {self.rows.source}, {fault}. Open the workbook, and save it.")
         self.taken[name] = role
         others = listed([self.show(rival) for rival in rivals if rival not in self.taken])
         if others:
@@ -176,7 +193,7 @@ class ColumnChooser:
     def _contents(self) -> list[str]:
         return [name for name in self._free() if not names.is_bookkeeping(name)]
 
-    def _refusal(self, fault: str, option: str, candidates: Iterable[str] = ()) -> UserError:
+    def _refusal(self, fault: str, role: str, candidates: Iterable[str] = ()) -> UserError:
         shown = listed(list(map(self.show, dict.fromkeys(candidates or self.columns))), 20)
         lead = "See" if self.rows.form.header else "It has no header, so give a position. See"
-        return UserError(f"{self.rows.source} has {fault} {lead} {shown}. Set {option} to one of them.")
+        return UserError(f"{self.rows.source} has {fault} {lead} {shown}. Set {role}_column to one of them.")

@@ -1,11 +1,13 @@
 """A file's bytes and lines: unpacked, decoded and within the limits."""
 
+import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -16,6 +18,9 @@ from ctl_lightning.tables import limits
 
 ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
 _DAMAGE = (EOFError, RuntimeError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
+_NOTICE = re.compile(r"(?i:readme|licen[cs]e)(\.(txt|md|rst))?|(README|LICEN[CS]E)([._-]\D*)?")
+_MARK, _UNDECODED = "ctl_lightning.mark", "\udfff"  # no decoded file holds a lone surrogate
+codecs.register_error(_MARK, lambda error: (_UNDECODED, getattr(error, "end", 0)))
 _SAMPLE_BYTES = 200_000
 # What spreadsheets and editors save. Rarer encodings win ties that they should lose, so they must be named.
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be mac-roman koi8-r cp874 cp932 cp949
@@ -68,7 +73,10 @@ class File:
             return self._given
         found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
         require(found, f"{self.path} is a binary file. Save it as CSV or xlsx, or set --encoding.")
-        return str(found)
+        # Other encodings form valid UTF-8 only by rare accident, and would garble the words that are.
+        words = [word.decode("utf-8", _MARK) for word in sample[:_SAMPLE_BYTES].split() if not word.isascii()]
+        is_mixed = sum(_UNDECODED not in word for word in words) > len(words) / 10
+        return "utf-8" if is_mixed and not str(found).startswith("utf") else str(found)
 
     def notes(self) -> list[str]:
         """Says so if the encoding is a guess."""
@@ -86,8 +94,8 @@ class File:
         except LookupError as error:
             raise UserError(f"There is no encoding {self.encoding!r}. Give one such as cp1252.") from error
         except UnicodeError as error:
-            fault = f"{self.path} is cut short, or is not all {self.encoding}"
-            raise UserError(f"{fault}. Set --encoding, or save it again as UTF-8.") from error
+            fault = f"line {self._undecodable_line()} is cut short, or is not {self.encoding}"
+            raise UserError(f"{self.path}: {fault}. Retype that line, or set --encoding.") from error
 
     def lines(self) -> Iterator[str]:
         """Each with its line end."""
@@ -98,6 +106,12 @@ class File:
                     raise limits.LINE.exceeded(f"{self.path}, line {number}")
                 yield line.removeprefix("\ufeff")  # files that were joined keep their byte-order marks
 
+    def _undecodable_line(self) -> int:
+        with self.open() as stream, suppress(UnicodeError):  # as for UTF-16 without its byte-order mark
+            lines = enumerate(io.TextIOWrapper(stream, self.encoding, _MARK), 1)
+            return next(number for number, line in lines if _UNDECODED in line)
+        return 1
+
 
 def suffix(name: str) -> str:
     """The extension under any .gz, in lower case."""
@@ -106,7 +120,8 @@ def suffix(name: str) -> str:
 
 def is_data(name: PurePath) -> bool:
     """False for what systems, editors and authors leave beside the data."""
-    return not any(part.lower().startswith((".", "~$", "__macosx", "readme", "licen")) for part in name.parts)
+    is_hidden = any(part.lower().startswith((".", "~$", "__macosx")) for part in name.parts)
+    return not is_hidden and not _NOTICE.fullmatch(name.name)
 
 
 def unreadable(path: Path | str, error: OSError) -> UserError:

@@ -40,14 +40,11 @@ def open_json(file: File, head: str, reading: Reading) -> Rows:
                 raise UserError(f"{source}, {unit} {number} is not a record with named fields. Correct it.")
             yield number, record if isinstance(record, dict) else {"text": record}
 
-    def grid() -> Iterator[tuple[int, list[Any]]]:
-        return ((number, as_list(cells)) for number, cells in records())
-
     if reading.is_limited:
         limits.check_rows(document() if document else filter(trimmed, file.lines()), file.path)
     form = Form(kind, file.encoding)
-    if isinstance(next(records(), (0, None))[1], list):
-        return rows_of_grid(source, form, grid, reading.expected, unit)
+    if all(isinstance(record, list) for _, record in records()):
+        return rows_of_grid(source, form, records, reading.expected, unit)
     columns: Row = {}
     for _, row in scan():  # a key may first appear in the last record
         columns |= row

@@ -1,4 +1,4 @@
-"""The names that people give to columns."""
+"""The names that people give to columns and splits."""
 
 import re
 import unicodedata
@@ -16,8 +16,8 @@ LABEL = frozenset(
     метка класс 标签 ラベル""".split()  # noqa: SIM905
 )
 LABELS = LABEL | {"tags", "categories", "topics", "emotions", "intents", "genres"}
-# Where Prodigy and Label Studio export the chosen class.
-EXPORTED_LABELS = ("accept", "annotations.result.value.choices")
+# These say that a column is the label even beside others of 0 and 1. `spam` may be one label of several.
+SURELY_LABEL = frozenset({"label", "class", "target", "y", "category", "sentiment", "polarity"})
 _PAIRS = """text:textpair premise:hypothesis sentence1:sentence2 sentencea:sentenceb question1:question2
     text1:text2 texta:textb question:sentence"""
 PAIRS = [pair.split(":") for pair in _PAIRS.split()]
@@ -25,7 +25,14 @@ PAIRS = [pair.split(":") for pair in _PAIRS.split()]
 _BOOKKEEPING = {"id", "idx", "index", "unnamed", "uuid", "url", "date", "time", "timestamp", "split", "fold"}
 # These mark a row as a header, but do not settle what a column is for.
 _OTHER = frozenset({"title", "headline", "subject", "summary", "rating", "stars", "score"})
+SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
 _KNOWN = TEXT | LABEL | _BOOKKEEPING | _OTHER | {name for pair in PAIRS for name in pair}
+
+
+def split_name(name: str) -> str:
+    """'train', 'val' or 'test' for any of their usual spellings; other names stay."""
+    return SPLITS.get(name.lower(), name)
 
 
 def words(name: str) -> list[str]:
@@ -57,4 +64,6 @@ def are_known(cells: list[str]) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """`review_id` numbers the rows, but `Class Index` numbers the classes."""
-    return words(name)[:1] == ["unnamed"] or (ends_in(name, _BOOKKEEPING) and words(name)[0] not in LABEL)
+    is_tools = re.match(r"annotator$|(annotations|completions|drafts|predictions)\.result\.", name)
+    is_unnamed = words(name)[:1] == ["unnamed"]
+    return bool(is_tools) or is_unnamed or (ends_in(name, _BOOKKEEPING) and words(name)[0] not in LABEL)

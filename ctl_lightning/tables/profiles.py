@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ctl_lightning.tables.cells import alone, as_number, pick, trimmed
+from ctl_lightning.tables.labels import FLAGS, class_key
 from ctl_lightning.tables.rows import Row
 
 _DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{2,4}\b.{0,22}|.{0,12}\d\d:\d\d.{0,16}")
@@ -22,6 +23,7 @@ class Profile:
         self.filled = counts.total()
         self.length = sum(length for _, length in cells) / max(self.filled, 1)
         self.has_dates = bool(dates)
+        self.is_flag = len(counts) < 5 and all(class_key(value) in FLAGS for value in counts)
         self.is_varied = len(counts) > self.filled / 4
         self.could_be_text = sum(counts[value] for value in wordy) > self.filled / 2
         is_short = self.length <= 60 or (self.length <= 200 and len(counts) <= self.filled / 10)

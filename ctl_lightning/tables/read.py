@@ -1,7 +1,8 @@
 """From a file, a folder or a Hub id to labelled examples."""
 
+import re
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,15 @@ from typing import Any
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, require
-from ctl_lightning.core.examples import Example, LabelSet, has_several_labels, label_counts
+from ctl_lightning.core.examples import Example, LabelSet, has_several_labels, label_counts, names_of
 from ctl_lightning.core.phrases import counted, quoted
-from ctl_lightning.tables import labels, limits, names
+from ctl_lightning.tables import limits
 from ctl_lightning.tables.cells import alone, as_list, as_text, pick
-from ctl_lightning.tables.columns import ColumnChooser, expected_names
-from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
+from ctl_lightning.tables.columns import ColumnChooser, column_list, expected_names
+from ctl_lightning.tables.labels import UNLABELLED, check_classes, class_key, frozen, meanings, unify
 from ctl_lightning.tables.rows import Form, Reading, Row, Rows
 from ctl_lightning.tables.sources import open_rows
+from ctl_lightning.tables.tools import Prodigy, with_answers
 
 Where = Mapping[str, Any] | None
 ROLES = ("text", "pair", "label", "group")
@@ -31,7 +33,7 @@ class Table:
     examples: list[Example]
     form: Form
     columns: list[str | int]  #: all that the file has
-    roles: dict[str, str | int]  #: the columns of the `text` and the `label`, and of any `pair` and `group`
+    roles: dict[str, Any]  #: the columns of `text`, `pair`, `label` and `group`; perhaps a list for labels
     skipped: int  #: rows with a blank text or label
     left_out: dict[str, int]  #: lines that are no rows: above the table, repeated header, total
     warnings: list[str]  #: what was guessed, merged or skipped
@@ -53,6 +55,9 @@ class UnlabelledError(UserError):
 
 def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
     """One cell as a text or a label."""
+    cell = row.get(column)
+    if isinstance(cell, str):
+        return as_text(cell)
     cell = alone(pick(row, column))
     if isinstance(cell, list | dict):
         several = f"{quoted(column)} holds several values, {quoted(as_text(cell))}"
@@ -61,96 +66,90 @@ def cell_text(rows: Rows, number: int, row: Row, column: str) -> str:
 
 
 class Collector:
-    """`separator` stands between a cell's labels. The spellings of a `known` table are kept."""
+    """Makes examples of the rows, once the columns are chosen. The spellings of a `known` table are kept."""
 
     def __init__(self, chooser: ColumnChooser, separator: str | None, known: Table | None = None) -> None:
         self.chooser, self.rows, self.separator, self.known = chooser, chooser.rows, separator, known
-        self.columns = {role: name for role in ROLES for name, own in chooser.taken.items() if own == role}
-        self.is_several = bool(separator or (known and has_several_labels(known.examples)))
-        self.skipped: dict[str, list[int]] = defaultdict(list)
+        self.columns = {role: [name for name, own in chooser.taken.items() if own == role] for role in ROLES}
+        self.skipped: dict[str, list[int]] = {"text": [], "label": []}
 
-    def read(self, where: Mapping[str, Any] | None) -> Table:
+    def read(self, where: Where) -> Table:
         """The examples of the rows that match `where`."""
         rows, chooser = self.rows, self.chooser
-        examples = self._spelled_alike(self._collect(where or {}))
-        text, label = (f"In {rows.source}, {chooser.show(self.columns[role])}" for role in ("text", "label"))
-        require(examples or list(self.skipped) != ["text"], f"{text} is blank in every row. Set text_column.")
-        if not label_counts(examples).keys() - {UNLABELLED}:
+        examples = self._examples(self._records(where or {}))
+        text, label = (f"In {rows.source}, {chooser.show(self.columns[r][0])}" for r in ("text", "label"))
+        skipped = {what: numbers for what, numbers in self.skipped.items() if numbers}
+        require(examples or skipped or not where, f"No row of {rows.source} has {where}. Check `where`.")
+        require(examples or list(skipped) != ["text"], f"{text} is blank in every row. Set text_column.")
+        if all(set(names_of(example.label)) <= {UNLABELLED} for example in examples):
             raise UnlabelledError(f"{label} is unlabelled: blank or -1 in every row. `predict` needs none.")
         if self.known is None:
-            rows.notes += labels.check_classes(examples, label)
-        for what, numbers in self.skipped.items():
+            rows.notes += check_classes(examples, label)
+        for what, numbers in skipped.items():
             count = counted(len(numbers), "row")
             rows.notes.append(f"Skipped {count} with no {what} (first on {rows.unit} {numbers[0]}).")
         warnings = rows.notes + rows.left_out_notes()
         for warning in warnings:
             log.warning("%s: %s", rows.source, warning)
-        roles = {role: chooser.public(name) for role, name in self.columns.items()}
-        columns, skipped = list(map(chooser.public, rows.columns)), sum(map(len, self.skipped.values()))
-        return Table(rows.source, examples, rows.form, columns, roles, skipped, +rows.left_out, warnings)
+        roles = {role: alone(list(map(chooser.public, own))) for role, own in self.columns.items() if own}
+        columns, total = list(map(chooser.public, rows.columns)), sum(map(len, skipped.values()))
+        return Table(rows.source, examples, rows.form, columns, roles, total, +rows.left_out, warnings)
 
-    def _collect(self, where: Mapping[str, Any]) -> list[Example]:
-        """Each label is as `_label` gives it. The values in `where` compare as labels do."""
-        rows, examples, was_several = self.rows, [], self.is_several
-        text_column, pair_column, label_column, group_column = (self.columns.get(role, "") for role in ROLES)
-        no_label = {"", *SPREADSHEET_ERRORS, UNLABELLED if label_column in rows.class_labels else ""}
-        wanted = {self.chooser.require(c, "where"): {*map(class_key, as_list(where[c]))} for c in where}
-        self.skipped.clear()
+    def _records(self, where: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+        """(number, text, the label's cell, pair, group) for each row. `where` compares values as labels."""
+        rows, records = self.rows, []
+        (text_column,), pairs, _, groups = self.columns.values()
+        found = {name: self.chooser.find(name) or "" for name in where}
+        for name in found:
+            require(found[name], f"{rows.source} has no column {name!r} for `where`. See {rows.columns}.")
+        wanted = {found[name]: set(map(class_key, as_list(where[name]))) for name in where}
         for number, row in rows:
             if wanted and not all(class_key(pick(row, name)) in keys for name, keys in wanted.items()):
                 continue
-            text, label = cell_text(rows, number, row, text_column), self._label(number, row, label_column)
-            if self.is_several != was_several:  # a list turned up, so the earlier rows are lists too
-                return self._collect(where)
-            if text and label not in no_label:
-                pair = cell_text(rows, number, row, pair_column) if pair_column else None
-                group = group_column and sys.intern(cell_text(rows, number, row, group_column) or "(blank)")
-                examples.append(Example(text, label, pair, group or None))
-                limits.EXAMPLES.check(len(examples), rows.source)
+            text = cell_text(rows, number, row, text_column)
+            if text:
+                pair = cell_text(rows, number, row, pairs[0]) if pairs else None
+                group = sys.intern(cell_text(rows, number, row, groups[0]) or "(blank)") if groups else None
+                records.append((number, text, self._label_cell(number, row), pair, group))
+                limits.EXAMPLES.check(len(records), rows.source)
             elif any(map(as_text, row.values())) or rows.form.kind not in _GRIDS:
-                self.skipped["label" if text else "text"].append(number)
-        require(examples or self.skipped or not where, f"No row of {rows.source} has {where}. Check `where`.")
-        last = examples[-1] if examples[1:] else Example("", "")
-        is_sum = last.text.casefold().rstrip(":") in ("total", "totals", "grand total", "sum")
-        if is_sum and sum(example.label == last.label for example in examples) == 1:
-            examples.pop()
+                self.skipped["text"].append(number)
+        return records
+
+    def _label_cell(self, number: int, row: Row) -> Any:
+        columns = self.columns["label"]
+        if row.get("answer") in Prodigy.refusals and columns != ["answer"]:
+            return None
+        if len(columns) > 1:
+            return frozen({self.chooser.public(c): cell_text(self.rows, number, row, c) for c in columns})
+        cell = pick(row, columns[0])
+        if cell is None and self.rows.form.kind not in _GRIDS:  # with a separator, only '' says "none"
+            return None
+        several = frozen(cell)
+        return sys.intern(cell_text(self.rows, number, row, columns[0])) if several is None else several
+
+    def _examples(self, records: list[tuple[Any, ...]]) -> list[Example]:
+        rows, known = self.rows, self.known.examples if self.known else []
+        cells = Counter(record[2] for record in records)
+        is_sum = records[1:] and re.fullmatch(r"(?i)(totals?|grand total|sum):*", records[-1][1])
+        if is_sum and cells[records[-1][2]] == 1:
+            del cells[records.pop()[2]]
             rows.left_out["total"] += 1
-        return examples
-
-    def _label(self, number: int, row: Row, column: str) -> Any:
-        """A label; or, of several, a tuple of names. With a separator, a blank cell says that none applies."""
-        cell = pick(row, column)
-        several = labels.listed_names(cell)
-        if column == names.EXPORTED_LABELS[1]:  # two annotators who disagree have not given a text two labels
-            choices = (pick(own, column.partition(".")[2]) for own in as_list(row.get("annotations")))
-            if len({frozenset(map(as_text, own)) for own in choices if own}) > 1:
-                several = None
-        self.is_several |= len(several or ()) > 1
-        if several is not None and self.is_several:
-            return tuple(filter(None, several))
-        label = cell_text(self.rows, number, row, column)
-        says_none = self.separator and (self.rows.form.kind in _GRIDS or cell == "")
-        if not self.is_several or label in SPREADSHEET_ERRORS or not (label or says_none):
-            return sys.intern(label)
-        return tuple(filter(None, map(as_text, label.split(self.separator or "\udfff"))))
-
-    def _spelled_alike(self, examples: list[Example]) -> list[Example]:
-        known, notes = self.known.examples if self.known else [], self.rows.notes
-        cells: Counter[Any] = Counter(example.label for example in examples)
-        meant = {cell: tuple(as_list(cell)) for cell in cells}
-        widths, values = set(map(len, meant.values())), {name for own in meant.values() for name in own}
-        if len(widths) == 1 and widths != {1} and values == {"0", "1"}:
-            notes.append("Every list is of 0 and 1, so the labels are the positions of its ones, from 0.")
-            meant = {cell: tuple(str(i) for i, name in enumerate(cell) if name == "1") for cell in cells}
-        counts = Counter(name for example in examples for name in meant[example.label])
-        spellings, merged = labels.unify(counts, label_counts(known))
-        groups = Counter(example.group for example in examples if example.group)
-        by_group, merged_groups = labels.unify(groups, {own.group for own in known if own.group})
-        notes += merged + merged_groups
-        spelled: dict[Any, str] = spellings
-        if self.is_several:
-            spelled = {cell: LabelSet(map(spellings.__getitem__, own)) for cell, own in meant.items()}
-        return [Example(e.text, spelled[e.label], e.pair, by_group.get(e.group or "")) for e in examples]
+        firsts = {record[2]: record[0] for record in reversed(records)}
+        places = {cell: rows.where(firsts[cell]) for cell in cells}
+        meant = meanings(places, self.separator, bool(self.separator) or has_several_labels(known))
+        if self.columns["label"][0] in rows.class_labels:
+            meant[UNLABELLED] = None
+        meant = {cell: own for cell, own in meant.items() if own is not None}
+        counts = Counter(name for cell, own in meant.items() for name in as_list(own) * cells[cell])
+        spelled, merged = unify(counts, label_counts(known))
+        groups = Counter(group for _, _, cell, _, group in records if group and cell in meant)
+        by_group, merged_groups = unify(groups, {example.group for example in known if example.group})
+        rows.notes += merged + merged_groups
+        labels = {cell: spelled.get(own) or LabelSet(spelled[n] for n in own) for cell, own in meant.items()}
+        self.skipped["label"] += [record[0] for record in records if record[2] not in meant]
+        kept = (record for record in records if record[2] in meant)
+        return [Example(text, labels[cell], pair, by_group.get(group)) for _, text, cell, pair, group in kept]
 
 
 def read_examples(source: str | Path, *, where: Where = None, **options: Any) -> Table:
@@ -170,14 +169,18 @@ def choose_columns(source: str | Path, **options: Any) -> ColumnChooser:
     """Open `source`, and take `text_column`, `label_column`, `pair_column` and `group_column`.
 
     Each is a name, or a position from 0. The text and the label are found unasked where that is unambiguous; the
-    pair by names such as `text_pair`, unless the text is named; the group never. Other options are `Reading`'s.
+    pair by names such as `text_pair`, unless the text is named; the group never. A list of label columns has
+    a 0 or 1 for each label. Other options are `Reading`'s.
     """
     given = {role: options.pop(f"{role}_column", None) for role in ROLES}
-    chooser = ColumnChooser(open_rows(source, Reading(expected=expected_names(*given.values()), **options)))
+    rows = open_rows(source, Reading(expected=expected_names(*given.values()), **options))
+    chooser, labels = ColumnChooser(with_answers(rows)), given.pop("label")
     named = {role: chooser.named(column, role) for role, column in given.items()}
+    for column in [labels] if labels in rows.columns else column_list(labels):
+        named["label"] = chooser.named(column, "label")
     if not named["text"] and not chooser.named_pair(None, named["pair"]):
         chooser.text()
-    if not named["label"]:
+    if not named.get("label"):
         chooser.label()
     return chooser
 
@@ -186,9 +189,9 @@ def read_like(source: str | Path, like: Table, split: str, where: Where = None, 
     """Read a validation or test file with the columns and the label spellings of the training file."""
     separator, expected = options.pop("label_separator", None), expected_names(*like.roles.values())
     rows = open_rows(source, Reading(split=split, expected=expected, is_limited=not where, **options))
-    chooser, found = ColumnChooser(rows), {}
+    chooser, found = ColumnChooser(with_answers(rows)), {}
     same_layout = len(rows.columns) == len(like.columns) and not (rows.form.header and like.form.header)
-    for role, column in like.roles.items():
+    for role, column in ((role, column) for role, own in like.roles.items() for column in as_list(own)):
         if same_layout and not rows.form.header and column in like.columns:
             take = chooser.remembered if like.form.header else chooser.named
             found[role] = take(like.columns.index(column), role)
@@ -201,6 +204,8 @@ def read_like(source: str | Path, like: Table, split: str, where: Where = None, 
         rows.notes.append(f"It has no column {like.roles['group']!r}, so its examples have no groups.")
     if "text" not in chooser.taken.values():
         chooser.text()
-    if not found.get("label") and not chooser.label_among(like.labels):
+    count = list(chooser.taken.values()).count("label")
+    require(count in (0, len(as_list(like.roles["label"]))), f"{lacks['label']}, only some. Add the others.")
+    if not count and not chooser.label_among(like.labels):
         raise UnlabelledError(f"{lacks['label']}, nor another with labels. `predict` needs none.")
     return Collector(chooser, separator, like).read(where)

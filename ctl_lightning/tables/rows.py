@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.tables import limits
+from ctl_lightning.tables.names import key
 
 Row = dict[str, Any]
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
@@ -64,6 +65,8 @@ class Rows:
     titles: list[str] | None = None  #: the header's own cells, which may be blank or repeated
     schema: Any = None  #: the Arrow schema, where the format has one
     class_labels: Sequence[str] = ()  #: the columns that `datasets` stored so, where -1 is unlabelled
+    questions: Sequence[str] = ()  #: the columns in which a labelling tool recorded its answers
+    unsaved: Sequence[str] = ()  #: the columns of formulas whose values were never worked out
     notes: list[str] = field(default_factory=list)  #: what the user should know about how it was opened
     left_out: Counter[str] = field(default_factory=Counter)  #: lines that were no rows in the last pass
 
@@ -82,6 +85,20 @@ class Rows:
     def left_out_notes(self) -> list[str]:
         """Empty lines go unmentioned: they hold nothing that could be missed."""
         return [f"Left out {counted(count, self.unit)}: {kind}." for kind, count in (+self.left_out).items()]
+
+
+def joined(parts: list[Rows], source: str) -> Rows:
+    """The rows of one table after another's. Columns whose names are alike are one."""
+    firsts = {key(name): name for part in reversed(parts) for name in part.columns}
+    spelled = {name: firsts[key(name)] for part in parts for name in part.columns}
+
+    def scan() -> Iterator[tuple[int, Row]]:
+        rows = (row for part in parts for _, row in part)
+        return enumerate(({spelled[name]: cell for name, cell in row.items()} for row in rows), 1)
+
+    columns, unsaved = list(dict.fromkeys(spelled.values())), [spelled[n] for p in parts for n in p.unsaved]
+    whole = replace(parts[0], source=source, columns=columns, scan=scan, unit="row", titles=None)
+    return replace(whole, unsaved=unsaved, notes=list({note: None for part in parts for note in part.notes}))
 
 
 def empty(source: object) -> UserError:

@@ -94,6 +94,32 @@ def test_a_folder_for_each_class(tmp_path):
     assert sorted(read_pairs(tmp_path / "split", split="test")) == sorted(REVIEWS[20:])
 
 
+def test_no_class_or_text_is_taken_for_a_notice_or_a_split(tmp_path):
+    names = [
+        "licences/1.txt",
+        "readme-edits/1.txt",
+        "training/1.txt",
+        "pay/license_fee.txt",
+        "pay/2024/3.txt",
+    ]
+    for name in [*names, "pay/README.md", "LICENSE"]:
+        save(tmp_path / name, f"About {name}")
+    assert sorted(read_pairs(tmp_path)) == sorted((f"About {name}", name.split("/")[0]) for name in names)
+
+
+def test_web_pages_in_the_folders_of_classes_lose_their_tags(tmp_path):
+    page = "<!DOCTYPE html><style>p {color: red}</style><!-- x --><p>Fish &amp; <b>c</b>hips</p><p>1 < 2</p>"
+    save(tmp_path / "food" / "1.html", page)
+    save(tmp_path / "food" / "logo.png", b"\x89PNG")
+    save(tmp_path / "wine" / "1.HTM", "<body>Dry<br>red<script>if (a < b) go()</script></body>")
+    table = read_examples(tmp_path)
+    assert pairs(table) == [("Fish & chips 1 < 2", "food"), ("Dry red", "wine")]
+    assert table.warnings == ["Left out 1 file: not text."]
+    save(tmp_path / "beer" / "1.pdf", b"%PDF-")
+    with pytest.raises(UserError, match="no texts in beer"):
+        read_examples(tmp_path)
+
+
 def test_a_hub_revision_can_be_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stored = {("shop/reviews", "en", "v1.old"): polarity()}

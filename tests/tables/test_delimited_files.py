@@ -86,6 +86,24 @@ def test_one_late_byte_decides_the_encoding(tmp_path):
     assert (table.form.encoding, table.examples[-1].text) == ("cp1252", "A fine café")
 
 
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+@pytest.mark.parametrize(("size", "line"), [(2, 3), (50, 17), (9000, 5), (9000, 8990)])
+def test_a_stray_byte_in_utf8_is_named_by_its_line(tmp_path, size, line, encoding):
+    lines = [
+        b"text,label\n",
+        *(f"Die Tür {n} ließ sich schön öffnen,{n % 2}\n".encode() for n in range(size)),
+    ]
+    lines[line - 1] = b"It didn\x92t open,0\n"
+    with pytest.raises(UserError, match=f"line {line} .*not utf-8.*--encoding"):
+        read_examples(save(tmp_path / "data.csv", b"".join(lines)), encoding=encoding)
+
+
+def test_a_stray_byte_garbles_no_file_of_one_line(tmp_path):
+    content = '[{"text": "très bon café", "label": 1}, {"text": "trop ?", "label": 0}]'.encode()
+    with pytest.raises(UserError, match=r"line 1 .*not utf-8"):
+        read_examples(save(tmp_path / "data.json", content.replace(b"?", b"\xa0")))
+
+
 def test_a_guessed_encoding_is_named_and_can_be_overruled(tmp_path):
     rows = [*REVIEWS, ("Ω", "pos")]
     path = save(tmp_path / "data.csv", delimited([HEADER, *rows]), "cp737")
@@ -99,7 +117,7 @@ def test_a_guessed_encoding_is_named_and_can_be_overruled(tmp_path):
 @pytest.mark.parametrize(
     ("form", "message"),
     [
-        ({"encoding": "utf-8"}, "not all utf-8.*--encoding"),
+        ({"encoding": "utf-8"}, "line 32 .* not utf-8.*--encoding"),
         ({"encoding": "klingon"}, "no encoding 'klingon'"),
         ({"encoding": "base64"}, "no encoding 'base64'"),
         ({"separator": "::"}, "one character"),

@@ -33,7 +33,7 @@ REFUSED = {
     "cut.csv.gz": (gzip.compress(PLAIN.encode())[:-30], "damaged or cut archive"),
     "cut_in_quote.csv": (PLAIN + '"Good, and', "line 32: a quote opens and is never closed"),
     "cut_in_row.csv": (PLAIN + "Good and", "looks cut short"),
-    "cut_in_letter.csv": ("label,text\na,é\nb,é".encode()[:-1], "cut short, or is not all utf-8"),
+    "cut_in_letter.csv": ("label,text\na,é\nb,é".encode()[:-1], "line 3 is cut short, or is not utf-8"),
     "cut_utf16.csv": (PLAIN.encode("utf-16")[:-1], "cut short"),
     "cut.jsonl": (LINES[:-20], "line 30.*cut short"),
     "cut.json": (json.dumps(records())[:-1], "cut short"),

@@ -83,7 +83,7 @@ def test_a_workbook_as_people_keep_it(tmp_path):
     table = read_examples(path.rename(tmp_path / "renamed.csv"))
     assert pairs(table) == [(text, str(int(label == "pos"))) for text, label in REVIEWS]
     assert table.form.sheet == "May"
-    assert "not 'Notes'" in table.warnings[0]
+    assert "Left out the sheet 'Notes'" in table.warnings[0]
 
 
 def test_workbook_texts_that_were_stored_as_something_else(tmp_path):
@@ -176,38 +176,3 @@ def test_a_nested_rival_is_named_and_can_be_chosen(tmp_path):
     assert read_pairs(path, text_column="gold.text", label_column="gold.label") == REVIEWS
     with pytest.raises(UserError, match=r"Did you mean gold\.label"):
         read_examples(path, label_column="gold.lable")
-
-
-def label_studio(*votes):
-    return [
-        {
-            "id": 7,
-            "completed_by": n,
-            "result": [{"type": "choices", "to_name": "text", "value": {"choices": [vote]}}],
-        }
-        for n, vote in enumerate(votes)
-    ]
-
-
-def test_a_label_studio_export(tmp_path):
-    stored = [
-        {"id": n, "annotations": label_studio(y, y), "data": {"text": x}} for n, (x, y) in enumerate(REVIEWS)
-    ]
-    stored.append({"id": 30, "annotations": [], "data": {"text": "Not yet labelled"}})
-    assert read_pairs(save(tmp_path / "a.json", json.dumps(stored))) == REVIEWS
-    stored[0]["annotations"] = label_studio("pos", "neg")
-    path = save(tmp_path / "b.json", json.dumps(stored))
-    with pytest.raises(UserError, match=r"record 1.*several values"):
-        read_examples(path)
-    assert read_pairs(path, label_column="annotations.0.result.0.value.choices") == REVIEWS
-
-
-def test_a_prodigy_export(tmp_path):
-    stored = [
-        {"text": text, "accept": [label], "answer": "accept" if n % 5 else "ignore"}
-        for n, (text, label) in enumerate(REVIEWS)
-    ]
-    path = save(tmp_path / "data.jsonl", json_lines(stored))
-    table = read_examples(path)
-    assert pairs(table) == REVIEWS
-    assert len(read_pairs(path, where={"answer": "accept"})) == 24

@@ -79,11 +79,6 @@ def test_float_labels_match_whole_ones_and_a_test_file_may_have_one_class(tmp_pa
     assert texts_and_labels(loaded(train=str(train), test=str(test)).splits["test"]) == [("Fine", "1")]
 
 
-def test_texts_shared_with_training_are_counted(tmp_path, train, caplog):
-    loaded(train=train, val=str(save(tmp_path / "val.csv", [HEADER, *OTHERS, *REVIEWS[:3]])))
-    assert "3 of its 5 texts also occur in training" in caplog.text
-
-
 def test_a_data_set_brings_its_own_splits_unless_they_are_unlabelled(tmp_path, train, caplog):
     save(tmp_path / "dev.csv", [HEADER, *OTHERS])
     save(tmp_path / "test.csv", [HEADER, *OTHERS[:1]])
