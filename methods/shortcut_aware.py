@@ -165,7 +165,7 @@ class ShortcutAware(SFT):
         audited = len(examples) if self.attached_data.val_is_from_train else len(train)
         survey, backbones = None, (self.hparams["audit_backbone"], self.hparams["backbone"])
         if not all(own.exact for own in policy.invariances):
-            grow = partial(grown, policy.invariances, examples[:audited])
+            grow = partial(grown, policy.invariances)
             policy = replace(policy, invariances=with_word_encoder(grow, *backbones))
         if policy.listed is None:
             log.info(f"Auditing {audited:,} texts for shortcuts.")

@@ -1,4 +1,8 @@
-"""A list is never complete, so the encoder adds inflections and near words to it."""
+"""A list is never complete, so the encoder adds inflections and near words to it.
+
+The training texts have no say. Their labels would spare the very words that they are most biased against,
+and a stored set must tell nothing of them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +11,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from ctl_lightning.core.examples import Example, names_of
 from ctl_lightning.shortcuts.encoder import Encoder, Vocabulary
-from ctl_lightning.shortcuts.features.corpus import Corpus
 from ctl_lightning.shortcuts.features.function_words import is_function_word
-from ctl_lightning.shortcuts.invariances.word_set import WordSet
+from ctl_lightning.shortcuts.invariances.word_set import WordSet, other_number
 from ctl_lightning.shortcuts.patterns import fold
 
 # Fewer words do not show what a set is about.
@@ -22,32 +24,27 @@ _UNLIKE_WEIGHT = 0.3
 # Scores from which a word is a member, and from which it is one where it describes people.
 _SURE, _LIKELY = 0.6, 0.1
 _SAME_WORD = 0.6
-# A word is evidence if its texts have a label so much more often than the members' texts do.
-_EVIDENCE_Z, _EVIDENCE_SHARE = 2.0, 0.2
 
 
-def grown(sets: Sequence[WordSet], examples: Sequence[Example], encoder: Vocabulary) -> list[WordSet]:
+def grown(sets: Sequence[WordSet], encoder: Vocabulary) -> list[WordSet]:
     result = list(sets)
     for position, own in enumerate(sets):
         if not own.exact:
             scores = _nearness(own, encoder)
-            spared = _evidence(list(scores), own, examples)
-            near = [word for word in _free(list(scores), result) if word not in spared]
+            near = _free(list(scores), result)
             sure = [word for word in near if scores[word] >= _SURE]
             likely = [word for word in near if scores[word] < _SURE and own.of_people]
             own = replace(
                 own, words=(*own.words, *sure), of_people=(*own.of_people, *likely), near=(*sure, *likely)
             )
-            result[position] = inflected(own, encoder, result, spared)
+            result[position] = inflected(own, encoder, result)
     return result
 
 
-def inflected(
-    own: WordSet, encoder: Encoder, others: Sequence[WordSet] = (), spared: Sequence[str] = ()
-) -> WordSet:
+def inflected(own: WordSet, encoder: Encoder, others: Sequence[WordSet] = ()) -> WordSet:
     """With each plural and singular that the encoder takes for the same word: "Jews", but not "his" for "hi"."""
-    base = {form: word for word in map(fold, own.words) for form in _other_number(word)}
-    forms = [form for form in _free(list(base), [own, *others]) if form not in spared]
+    base = {form: word for word in map(fold, own.words) for form in other_number(word)}
+    forms = _free(list(base), [own, *others])
     if not forms:
         return own
     first, second = (normalize(encoder(words)) for words in (forms, [base[form] for form in forms]))
@@ -55,22 +52,10 @@ def inflected(
     return replace(own, words=(*own.words, *same), forms=tuple(same))
 
 
-def _other_number(word: str) -> list[str]:
-    if len(word) < 3 or not (word.isascii() and word[-1].isalpha()):
-        return []
-    if word.endswith("man"):
-        return [f"{word[:-3]}men", f"{word}s"]
-    if word.endswith("y") and word[-2] not in "aeiou":
-        return [f"{word[:-1]}ies"]
-    if word.endswith("s") and not word.endswith("ss"):
-        return [word[:-1]] * (len(word) > 3)
-    return [word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")]
-
-
 def _free(words: Sequence[str], sets: Sequence[WordSet]) -> list[str]:
     """Those that no set has a say on."""
     taken = {fold(word) for own in sets for word in (*own.members, own.stand_in)}
-    taken |= {form for own in sets for word in map(fold, own.unlike) for form in (word, *_other_number(word))}
+    taken |= {form for own in sets for word in map(fold, own.unlike) for form in (word, *other_number(word))}
     return [word for word in words if word not in taken and not is_function_word(word)]
 
 
@@ -95,21 +80,3 @@ def _nearness(own: WordSet, encoder: Vocabulary) -> dict[str, float]:
     )
     scores = model.decision_function(normalize(encoder(candidates) - centre))
     return {candidates[i]: scores[i] for i in np.argsort(-scores, kind="stable") if scores[i] >= _LIKELY}
-
-
-def _evidence(words: Sequence[str], own: WordSet, examples: Sequence[Example]) -> list[str]:
-    """A slur is near the name of its target. What sets it apart is that it tells the label far better."""
-    if not (words and examples):
-        return []
-    corpus = Corpus.build([f"{e.text} {e.pair or ''}" for e in examples], np.zeros(len(examples), int), 1)
-    labels = sorted({name for example in examples for name in names_of(example.label)})
-    has = np.array([[name in names_of(example.label) for name in labels] for example in examples])
-    held = np.array([bool(own.members_in(example)) for example in examples])
-    usual = (has[held].sum(axis=0) + has.mean(axis=0)) / (held.sum() + 1)
-    columns = np.flatnonzero(np.isin(corpus.vocabulary, words))
-    holders = corpus.words[:, columns][corpus.text_of_row]
-    texts = holders.sum(axis=0)[:, None]
-    excess = holders.T @ has / texts - usual
-    z = excess / np.sqrt((usual * (1 - usual)).clip(min=1e-6) / texts)
-    is_evidence = ((z >= _EVIDENCE_Z) & (excess >= _EVIDENCE_SHARE) & (usual > has.mean(axis=0))).any(axis=1)
-    return [corpus.vocabulary[column] for column in columns[is_evidence]]

@@ -12,7 +12,7 @@ import yaml
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.core.versions import check_format
-from ctl_lightning.shortcuts.invariances.word_set import WordSet
+from ctl_lightning.shortcuts.invariances.word_set import WordSet, other_number
 from ctl_lightning.shortcuts.lists import STRUCTURED, delimited_rows, read_lines, structured
 from ctl_lightning.shortcuts.patterns import fold
 from ctl_lightning.tables.cells import as_text
@@ -23,7 +23,7 @@ MOST_WORDS, LONGEST_WORD = 20_000, 100
 _HEADER = (
     "# The words that this run treats alike. To change them, edit a copy and give it as `invariances`.\n"
 )
-_LISTS, _SWITCHES = ("words", "of_people", "unlike"), ("exact", "mention_counts")
+_LISTS, _SWITCHES = ("words", "nouns", "of_people", "unlike"), ("exact", "mention_counts")
 # A shorter list is not taken for an edited copy of a built-in one.
 _LEAST_SHARED = 10
 
@@ -108,7 +108,8 @@ def _word_set(name: str | None, entry: Any, where: str) -> WordSet:
             key in keys,
             f"{where}A set has no key {quoted(str(key))}.{did_you_mean(str(key), keys)} It takes {', '.join(keys)}.",
         )
-    words, of_people, unlike = (_words(given.get(key, []), where) for key in _LISTS)
+    words, nouns, of_people, unlike = (_words(given.get(key, []), where) for key in _LISTS)
+    words += tuple(form for noun in nouns for form in (noun, *other_number(noun)[:1]))
     require(
         words and len(words + of_people) > 1,
         f"{where}The set {quoted(', '.join(words))} has nothing to swap. Give two or more different "
@@ -150,5 +151,5 @@ def _like_built_in(own: WordSet) -> WordSet:
         of_people = tuple(word for word in own.words if fold(word) in model.of_people)
         words = tuple(word for word in own.words if word not in of_people)
         if len(shared) >= max(_LEAST_SHARED, len(own.words) / 2) and words:
-            return replace(model, name=own.name, words=words, of_people=of_people)
+            return replace(model, name=own.name, words=words, of_people=of_people, exact=not model.unlike)
     return own

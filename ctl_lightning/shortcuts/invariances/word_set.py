@@ -26,7 +26,9 @@ _PRONOUNS = "i you he she we they who"
 # A capitalised word other than It, This, That, What and their like.
 _NAME = r"(?-i:\b(?:[^\P{Lu}TW]\p{Ll}|[TW][a-gi-z])\p{Ll}{1,20})"
 _COPULA = r"(?:\s(?:am|is|are|was|were)|\s?" + escaped("'") + "(?:m|s|re))"
+_LONGEST_HASHTAG = 60
 _LETTERS = regex.compile(f"{LETTER}+")
+_GLUE = regex.compile(r"#|\b(?i:anti|non)")
 _EDGE = f"(?!(?<={LETTER}){LETTER})"
 
 
@@ -63,7 +65,9 @@ class WordSet:
     def expression(self) -> str:
         """A member counts beside a hyphen or an apostrophe too, as in "anti-Muslim" and "she's"."""
         always = any_of(self.words)
-        return f"(?i:{always}|{_describing(self.of_people, always)})" if self.of_people else f"(?i:{always})"
+        if not self.of_people:
+            return f"(?i:{always})"
+        return f"(?i:{always}|{_glued(self)}|{_describing(self.of_people, always)})"
 
     def mentions(self, text: str) -> list[regex.Match[str]]:
         return list(self._compiled.finditer(text))
@@ -86,7 +90,9 @@ class WordSet:
 
     def _may_be_in(self, text: str) -> bool:
         """Many times quicker than the expression."""
-        return "" in self._openings or not self._openings.isdisjoint(_runs_of_letters(text))
+        if "" in self._openings or _GLUE.search(text):
+            return True
+        return not self._openings.isdisjoint(_runs_of_letters(text))
 
     @cached_property
     def _openings(self) -> frozenset[str]:
@@ -106,6 +112,7 @@ def merges(sets: Sequence[WordSet], mask: str = MASK) -> list[tuple[str, str]]:
     # From here on, members are their stand-ins, so a context cannot depend on which one stood there.
     for own in (own for own in sets if own.of_people):
         word = any_of([own.stand_in])
+        steps.append((f"(?i:{_glued(own)})", f" {own.stand_in} "))
         steps.append((f"(?i:{_describing(own.of_people, word, own.stand_in)})", own.stand_in))
         steps.append((f"(?i:{word}(?:[ -](?:{word}|{any_of(_PEOPLE.split())}))+)", own.stand_in))
     for stand_in in dict.fromkeys(own.stand_in for own in sets if _start_differently(own.members)):
@@ -124,6 +131,19 @@ def merged(texts: Iterable[str], sets: Sequence[WordSet], mask: str = MASK) -> l
 
 def article(word: str) -> str:
     return "an" if fold(word)[:1] in "aeiou" else "a"
+
+
+def other_number(word: str) -> list[str]:
+    """What its plural or its singular may be, by the rules of English."""
+    if len(word) < 3 or not (word.isascii() and word[-1].isalpha()):
+        return []
+    if word.endswith("man"):
+        return [f"{word[:-3]}men", f"{word}s"]
+    if word.endswith("y") and word[-2] not in "aeiou":
+        return [f"{word[:-1]}ies"]
+    if word.endswith("s") and not word.endswith("ss"):
+        return [word[:-1]] * (len(word) > 3)
+    return [word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")]
 
 
 def _with_shared_stand_ins(sets: Sequence[WordSet]) -> list[WordSet]:
@@ -155,6 +175,15 @@ def _describing(words: Sequence[str], member: str, stand_in: str = "they") -> st
     nouns = "|".join(f"{_PRONOUNS} {_KINDS_OF_PEOPLE}".split())
     subject = rf"(?:\b(?:{nouns})|{_NAME}|{''.join(map(escaped, fold(stand_in)))})"
     return rf"{before}|(?={some})(?<=(?:{subject}{_COPULA}|\bbeing)\s(?:not\s)?(?:an?\s)?){some}"
+
+
+def _glued(own: WordSet) -> str:
+    """Members in a hashtag, as in "#refugeeswelcome" and "#GayPride", or after a prefix, as in "antimuslim"."""
+    # A short word is often part of another, as in "#romance", so capitals must set it apart.
+    long = _tree(sorted({fold(word) for word in own.words if len(word) + word.endswith("s") > 4}))
+    capitalised = rf"(?-i:(?=\p{{Lu}}\p{{Ll}})){_tree(sorted({*map(fold, own.members)}))}(?-i:(?!\p{{Ll}}))"
+    in_hashtag = rf"(?:{long}|{capitalised})(?<=#\w{{1,{_LONGEST_HASHTAG}}})"
+    return rf"{in_hashtag}|(?<=\banti|\bnon){long}{_EDGE}"
 
 
 def any_of(words: Iterable[str]) -> str:
