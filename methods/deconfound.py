@@ -61,7 +61,7 @@ class Deconfound(Copying):
             log.info(f"Shortcuts, erased in training and prediction: {shown(plan.erased)}.")
         for line in _described(plan.merged):
             log.info(line)
-        if plan.adjusted:
+        if plan.adjusted_for:
             log.info(f"Training against what gives these away: {shown(plan.adjusted_for)}.")
         if not (plan.acts or self.copies):
             log.info("There is no shortcut to act on, so this trains as SFT.")

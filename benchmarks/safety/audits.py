@@ -286,7 +286,7 @@ def _erased(findings: list[Finding]) -> list[str]:
 
 
 def _actions(plan: Plan) -> dict[str, list[str]]:
-    return {"erase": sorted(plan.erased), "adjust": sorted(each.line for each in plan.adjusted)}
+    return {"erase": sorted(plan.erased), "adjust": sorted(plan.adjusted_for)}
 
 
 def _max_words(seed: int) -> int | None:

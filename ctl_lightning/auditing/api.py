@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from ctl_lightning.auditing.job import Options, run_audit
-from ctl_lightning.auditing.outcome import Origin
 from ctl_lightning.auditing.result import Audit
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
@@ -68,4 +67,4 @@ def audit(
     ]
     if len(examples) < len(firsts):
         log.warning(f"Skipped {counted(len(firsts) - len(examples), 'blank text')}.")
-    return run_audit(examples, options, Origin())
+    return Audit(run_audit(examples, options))

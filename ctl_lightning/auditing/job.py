@@ -1,4 +1,4 @@
-"""From examples, and perhaps a model, to an `Audit`."""
+"""From examples, and perhaps a model, to all that an audit finds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,34 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from ctl_lightning.auditing.outcome import Origin, Outcome
-from ctl_lightning.auditing.result import Audit
+from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.auditing.word_sets import check_sets
 from ctl_lightning.core.console import log, progress
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts.by_label import check_labels, make_plan, search
-from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE, STRESS_FEATURES, STRESS_TEXTS
-from ctl_lightning.shortcuts.finding import Finding
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.invariances.reading import Invariances, read_invariances
 from ctl_lightning.shortcuts.lists import read_shortcuts
 from ctl_lightning.shortcuts.plan import Policy
 from ctl_lightning.shortcuts.repeats import find_repeats
-from ctl_lightning.shortcuts.stress import FeatureTest, Predictor, StressTester
+from ctl_lightning.shortcuts.stress import Predictor, StressTester
 
 
 @dataclass(frozen=True)
 class Options:
     """As `audit` describes them."""
 
-    backbone: str | None = None
-    model: Any = None
-    shortcuts: str | Path | Sequence[str] | None = None
-    invariances: Invariances | None = None
-    stress_features: int = STRESS_FEATURES
-    stress_texts: int = STRESS_TEXTS
-    seed: int = 0
-    device: str = "auto"
+    backbone: str | None
+    model: Any
+    shortcuts: str | Path | Sequence[str] | None
+    invariances: Invariances | None
+    stress_features: int
+    stress_texts: int
+    seed: int
+    device: str
 
     def __post_init__(self) -> None:
         for name, least in (("stress_features", 0), ("stress_texts", 1), ("seed", 0)):
@@ -49,16 +47,12 @@ class Options:
         )
 
 
-def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audit:
+def run_audit(examples: list[Example], options: Options) -> Outcome:
     # Whatever can be refused is refused before the slow imports.
     check_labels(examples)
     listed = None if options.shortcuts is None else read_shortcuts(options.shortcuts)
     word_sets = [] if options.invariances is None else read_invariances(options.invariances)
-    predict = (
-        None
-        if options.model is None
-        else _predictor(options.model, any(e.pair for e in examples), options.device)
-    )
+    predict = _predictor(options.model, any(example.pair for example in examples), options.device)
 
     log.info("Loading the encoder.")
     from ctl_lightning.encoders.word_encoder import WordEncoder
@@ -69,31 +63,21 @@ def run_audit(examples: list[Example], options: Options, origin: Origin) -> Audi
     plan = make_plan(examples, Policy(listed), survey)
     for warning in (*survey.warnings, *plan.warnings):
         log.warning(warning)
-    findings = plan.findings
-    tests: dict[Finding, FeatureTest] = {}
-    tester = predict and StressTester(examples, findings, predict, options.stress_texts, options.seed)
-    if tester:
-        findings, tests = _stressed(tester, findings, options.stress_features)
-    sets = check_sets(word_sets, examples, encoder, tester)
-    repeats, has_model = find_repeats(examples), predict is not None
-    outcome = Outcome(
-        findings, plan, examples, survey, repeats, encoder.backbone, origin, has_model, tests, sets
-    )
-    return Audit(findings, plan.erased, plan.suggested, outcome)
+    tester, tests = None, {}
+    if predict:
+        tester = StressTester(examples, plan.findings, predict, options.stress_texts, options.seed)
+        editable = enumerate(finding for finding in plan.findings if finding.is_erasable)
+        chosen = [f for rank, f in editable if rank < options.stress_features or f.verdict == "shortcut"]
+        tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
+    findings = [replace(f, reliance=tests[f].reliance) if f in tests else f for f in plan.findings]
+    sets, repeats = check_sets(word_sets, examples, encoder, tester), find_repeats(examples)
+    return Outcome(findings, plan, examples, survey, repeats, encoder.backbone, bool(tester), tests, sets)
 
 
-def _stressed(
-    tester: StressTester, findings: list[Finding], strongest: int
-) -> tuple[list[Finding], dict[Finding, FeatureTest]]:
-    editable = [finding for finding in findings if finding.is_erasable]
-    chosen = [f for rank, f in enumerate(editable) if rank < strongest or f.verdict == "shortcut"]
-    tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
-    scored = {finding: replace(finding, reliance=test.reliance) for finding, test in tests.items()}
-    return [scored.get(f, f) for f in findings], {scored[finding]: test for finding, test in tests.items()}
-
-
-def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor:
+def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor | None:
     """For a run folder, or anything with scikit-learn's `predict`."""
+    if model is None:
+        return None
     if not isinstance(model, str | Path):
         require(
             hasattr(model, "predict"),

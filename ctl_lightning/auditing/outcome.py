@@ -1,8 +1,10 @@
 """All that an audit found, and the order in which a reader should meet it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +13,6 @@ from ctl_lightning.core.examples import Example
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.shortcuts.finding import Finding, quoted
 from ctl_lightning.shortcuts.plan import Plan
-from ctl_lightning.shortcuts.repeats import Repeats
 from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.shortcuts.stress import FeatureTest, InvarianceTest
 
@@ -21,25 +22,28 @@ _EXPLAINED = ("function word", "negation", "carried")
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where the examples came from. `columns` are the flags that read the file the same way again."""
-
-    file: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Outcome:
+    """`file` is where the examples came from, and `columns` are the flags that read it the same way again."""
+
     findings: list[Finding]
     plan: Plan
     examples: list[Example]
     survey: Survey
-    repeats: Repeats
+    repeats: list[tuple[Example, Counter[str]]]
     backbone: str
-    origin: Origin
     has_model: bool
     tests: Mapping[Finding, FeatureTest]
     sets: Sequence[SetCheck]
+    file: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def repeated_rows(self) -> int:
+        return sum(labels.total() - 1 for _, labels in self.repeats)
+
+    @property
+    def conflicts(self) -> list[tuple[Example, Counter[str]]]:
+        return [(example, labels) for example, labels in self.repeats if len(labels) > 1]
 
     @property
     def invariances(self) -> list[InvarianceTest]:

@@ -1,7 +1,8 @@
 """The geometry of the report's plots: how many texts hold a feature, against one label's share of them."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,10 @@ from ctl_lightning.shortcuts.search import Survey
 WIDTH, HEIGHT = 440, 300
 LEFT, RIGHT, TOP, BOTTOM = 42, 428, 20, 262
 MOST_PANELS = 6
-MOST_NAMES = 10
-_CHARACTER_WIDTH, _LINE_HEIGHT = 6.4, 12
-
-Point = tuple[float, float]
+MOST_NAMES = 20
+_CHARACTER_WIDTH, _HALF_A_LINE = 6.4, 6
 
 
-@dataclass(frozen=True)
 class Panel:
     """One label's plot, in SVG coordinates.
 
@@ -27,14 +25,47 @@ class Panel:
         curve: The least share that is significant.
     """
 
-    label: str
-    prior_y: float
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    background: list[Point]
-    curve: list[Point]
-    dots: list[tuple[Point, Finding]]
-    names: list[tuple[Point, str, Finding]]
+    def __init__(self, survey: Survey, label: str, findings: list[Finding], most: float) -> None:
+        column = survey.labels.index(label)
+        self.label, self.most, self.prior = label, most, survey.significance.prior[column]
+        step = 0.1 if self.prior >= 0.4 else 0.2
+        self.floor = max(np.floor(self.prior / step - 0.5) * step, 0)
+        self.shares, self.counts = (
+            np.arange(self.floor, 1.001, step),
+            10 ** np.arange(1, np.log10(most), dtype=int),
+        )
+        counts = survey.word_votes.sum(axis=1)
+        shares = survey.word_votes[:, column] / counts
+        quiet = (shares >= self.floor) & (survey.significance.score(survey.word_votes)[:, column] == 0)
+        # Snapped to a grid, a large vocabulary costs no more dots than a small one.
+        self.background = np.unique(3 * np.round(np.c_[self.x(counts), self.y(shares)][quiet] / 3), axis=0)
+        sizes = np.unique(np.geomspace(MIN_TEXTS, most, 90).round())
+        needed = survey.significance.least_share(sizes, column)
+        self.curve = np.c_[self.x(sizes), self.y(needed)][needed <= 1]
+        shown = [f for f in findings if f.label == label and f.share >= self.floor]
+        shown.sort(key=lambda finding: finding.verdict != "shortcut")
+        self.dots = [((self.x(f.count), self.y(f.share)), f) for f in shown]
+
+    def x(self, count: Any) -> Any:
+        return np.round(LEFT + (RIGHT - LEFT) * np.log(count / MIN_TEXTS) / np.log(self.most / MIN_TEXTS), 1)
+
+    def y(self, share: Any) -> Any:
+        return np.round(BOTTOM - (BOTTOM - TOP) * (share - self.floor) / (1 - self.floor), 1)
+
+    def names(self) -> Iterator[tuple[tuple[float, float], str, Finding]]:
+        """Name the first dots that have room beside them, clear of other names and of other dots."""
+        taken = [(x, y, 2, 2) for (x, y), _ in self.dots]  # the middles and half sizes of boxes
+        for (x, y), finding in self.dots[:MOST_NAMES]:
+            text = finding.feature if len(finding.feature) <= 20 else finding.feature[:19] + "\u2026"
+            half = _CHARACTER_WIDTH * len(text) / 2
+            for u, v in ((x + 7 + half, y), (x - 7 - half, y), (x, y - 11), (x, y + 12)):
+                is_clear = all(
+                    abs(u - a) >= half + w or abs(v - b) >= _HALF_A_LINE + h for a, b, w, h in taken
+                )
+                if is_clear and LEFT + half < u < WIDTH - half:
+                    taken.append((u, v, half, _HALF_A_LINE))
+                    yield (round(u, 1), round(v + 4, 1)), text, finding
+                    break
 
 
 def panels(survey: Survey, findings: list[Finding]) -> list[Panel]:
@@ -42,63 +73,4 @@ def panels(survey: Survey, findings: list[Finding]) -> list[Panel]:
     found = Counter(finding.label for finding in findings)
     labels = sorted(sorted(survey.labels, key=lambda label: -found[label])[:MOST_PANELS])
     most = max(100, survey.word_votes.sum(axis=1).max(initial=0), *(finding.count for finding in findings))
-    return [_panel(survey, label, [f for f in findings if f.label == label], 1.2 * most) for label in labels]
-
-
-def _panel(survey: Survey, label: str, findings: list[Finding], most: float) -> Panel:
-    survey = survey.about(label)
-    column = survey.labels.index(label)
-    prior = survey.significance.prior[column]
-    step = 0.1 if prior >= 0.4 else 0.2
-    floor = max(np.floor(prior / step - 0.5) * step, 0)
-
-    def x(count: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * float(np.log(count / MIN_TEXTS) / np.log(most / MIN_TEXTS)), 1)
-
-    def y(share: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * float((share - floor) / (1 - floor)), 1)
-
-    counts = survey.word_votes.sum(axis=1)
-    shares = survey.word_votes[:, column] / counts
-    quiet = (shares >= floor) & (survey.significance.score(survey.word_votes)[:, column] == 0)
-    # Snapped to a grid, a large vocabulary costs no more dots than a small one.
-    background = {
-        (3.0 * round(x(n) / 3), 3.0 * round(y(s) / 3))
-        for n, s in zip(counts[quiet], shares[quiet], strict=True)
-    }
-    sizes = np.unique(np.geomspace(MIN_TEXTS, most, 90).round())
-    needed = survey.significance.least_share(sizes, column)
-    dots = [((x(f.count), y(f.share)), f) for f in findings if f.share >= floor]
-    dots.sort(key=lambda dot: (dot[1].verdict != "shortcut", -dot[1].z))
-    return Panel(
-        label=label,
-        prior_y=y(prior),
-        x_ticks=[(x(10**power), f"{10**power:,}") for power in range(1, int(np.log10(most)) + 1)],
-        y_ticks=[(y(share), f"{share:.0%}") for share in np.arange(floor, 1.001, step)],
-        background=sorted(background),
-        curve=[(x(size), y(share)) for size, share in zip(sizes, needed, strict=True) if share <= 1],
-        dots=dots[::-1],
-        names=_names(dots),
-    )
-
-
-def _names(dots: list[tuple[Point, Finding]]) -> list[tuple[Point, str, Finding]]:
-    """Name the first dots that have room beside them, clear of other names and of other dots."""
-    names: list[tuple[Point, str, Finding]] = []
-    taken = [(x - 2, y - 2, x + 2, y + 2) for (x, y), _ in dots]
-    for (x, y), finding in dots[: 3 * MOST_NAMES]:
-        text = finding.feature if len(finding.feature) <= 20 else finding.feature[:19] + "\u2026"
-        width = _CHARACTER_WIDTH * len(text)
-        for left, middle in (
-            (x + 7, y),
-            (x - 7 - width, y),
-            (x - width / 2, y - 11),
-            (x - width / 2, y + 12),
-        ):
-            box = (left, middle - _LINE_HEIGHT / 2, left + width, middle + _LINE_HEIGHT / 2)
-            clear = not any(box[0] < r and l < box[2] and box[1] < b and t < box[3] for l, t, r, b in taken)  # noqa: E741
-            if clear and left > LEFT and box[2] < WIDTH and len(names) < MOST_NAMES:
-                taken.append(box)
-                names.append(((round(left + width / 2, 1), round(middle + 4, 1)), text, finding))
-                break
-    return names
+    return [Panel(survey.parts.get(label, survey), label, findings, 1.2 * most) for label in labels]

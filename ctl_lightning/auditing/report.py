@@ -1,118 +1,85 @@
 """The audit as HTML: one self-contained page, and a short table for notebooks."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator
 from difflib import SequenceMatcher
-from functools import cache
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import torch
 
 from ctl_lightning.auditing import plot
-from ctl_lightning.auditing.advice import training_command
 from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.core.examples import Example, names_of
+from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
-CARDS = 4
-UNSURE_CARDS = 3
-TABLE_ROWS = 30
-NOTEBOOK_ROWS = 20
 CONTEXT = 70
 
 # A text as runs of characters, each marked or not. The template escapes them.
 Runs = list[tuple[str, bool]]
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    label: str
-    runs: Runs
-
-
 def report_html(audit: Outcome, folder: Path) -> str:
-    survey, features = audit.survey, audit.findings
-    return _render(
-        "report.html.jinja",
-        audit,
-        source=audit.origin.file and Path(audit.origin.file).name,
-        cards=CARDS,
-        unsure=audit.worth_a_look[:UNSURE_CARDS],
-        plan=audit.plan,
-        strongest=features[:TABLE_ROWS],
-        weaker=features[TABLE_ROWS:],
-        excerpts=lambda finding: _excerpts(audit.examples, finding),
-        difference=_difference,
-        panels=plot.panels(survey, features),
-        plot=plot,
-        priors=survey.priors,
-        survey=survey,
-        tests=audit.tests,
-        invariances=audit.invariances,
-        repeats=audit.repeats,
-        backbone=audit.backbone,
-        command=training_command(audit.origin, folder, audit.backbone),
-    )
+    """The page that is to lie in `folder`."""
+    panels, command = plot.panels(audit.survey, audit.findings), _training_command(audit, folder)
+    return _render("report.html.jinja", audit, panels=panels, command=command)
 
 
 def notebook_html(audit: Outcome) -> str:
-    return _render(
-        "notebook.html.jinja",
-        audit,
-        rows=audit.highlights(NOTEBOOK_ROWS),
-        invariances=audit.invariances,
-    )
+    """The sentences and the first features."""
+    return _render("notebook.html.jinja", audit)
 
 
 def _render(template: str, audit: Outcome, **context: Any) -> str:
-    common = {
-        "summary": audit,
-        "has_model": audit.has_model,
-        "has_pairs": any(example.pair for example in audit.examples),
-    }
-    return _environment().get_template(template).render(**common, **context)
-
-
-@cache
-def _environment() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {"percent": _percent, "thousands": "{:,}".format}
-    return environment
+    environment.globals |= {
+        "excerpts": partial(_excerpts, audit.examples),
+        "difference": _difference,
+        "plot": plot,
+    }
+    return environment.get_template(template).render(vars(audit), summary=audit, **context)
+
+
+def _training_command(audit: Outcome, folder: Path) -> str:
+    """BERT-base takes hours without a GPU; and texts that needed another encoder to audit need it to train."""
+    model = ["--model", "Deconfound", "--model.shortcuts", str(folder / "shortcuts.txt")]
+    if not torch.cuda.is_available():
+        model += ["--config", "minilm"]
+    if audit.backbone != DEFAULT_BACKBONE:
+        model += ["--model.backbone", audit.backbone]
+    columns = [part for name, column in audit.columns.items() for part in (f"--data.{name}", column)]
+    data = ["--data", "TextTable", "--data.train", str(audit.file or "YOUR_FILE"), *columns]
+    return shlex.join(["ctl-lightning", "fit", *model, *data, "--output", "runs/deconfound"])
 
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
 
 
-def _excerpts(examples: list[Example], finding: Finding) -> list[Excerpt]:
-    """Two texts that follow the feature's label, and one that does not."""
+def _excerpts(examples: list[Example], finding: Finding) -> Iterator[tuple[str, Runs]]:
+    """Two texts that follow the feature's label, and one that does not, each after its label."""
     holders = [examples[row] for row in finding.rows[:2000]]
-    chosen = [e for e in holders if finding.goes_with(e.label)][:2] + [
-        e for e in holders if not finding.goes_with(e.label)
-    ][:1]
-    texts = [example.text if finding.side == "text" else example.pair or "" for example in chosen]
-    return [
-        Excerpt(
-            ", ".join(names_of(example.label)) or "(none)",
-            _around(text, spans(text, finding.line) if finding.is_erasable else []),
-        )
-        for example, text in zip(chosen, texts, strict=True)
-    ]
+    along = [example for example in holders if finding.goes_with(example.label)]
+    against = [example for example in holders if not finding.goes_with(example.label)]
+    for example in along[:2] + against[:1]:
+        text = getattr(example, finding.side) or ""
+        marks = spans(text, finding.line) if finding.is_erasable else []
+        yield ", ".join(names_of(example.label)) or "(none)", _around(text, marks)
 
 
 def _difference(text: str, other: str) -> Runs:
     """`text`, with the words that `other` lacks marked."""
     words = text.split()
-    starts = [0]
-    for word in words:
-        starts.append(starts[-1] + len(word) + 1)
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
     changes = SequenceMatcher(None, words, other.split(), autojunk=False).get_opcodes()
     marks = [(starts[a], max(starts[b] - 1, starts[a])) for kind, a, b, _, _ in changes if kind != "equal"]
     return _around(" ".join(words), marks)

@@ -1,7 +1,8 @@
 """What an audit returns, and the files that it writes."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,19 @@ from ctl_lightning.auditing.word_sets import SetCheck
 from ctl_lightning.core.console import format_table, printable
 from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.files import atomic_folder, check_output_folder
-from ctl_lightning.shortcuts.confounders import PROPERTIES
+from ctl_lightning.shortcuts.confounders import HIDDEN, PROPERTIES
 from ctl_lightning.shortcuts.features.informativeness import ALPHA
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.lists import shortcuts_text
-from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, erase
+from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.stress import Trial
 
 FORMAT = 3
 ERASED = "erased.jsonl"
 TABLE_ROWS = 15
+_FIELDS = "feature count label z verdict share kind side evidence action rule doubt".split()  # noqa: SIM905
 
 
-@dataclass(frozen=True, repr=False)
 class Audit:
     """The result of `audit`. It prints as a table, and shows inline in a notebook.
 
@@ -33,10 +34,9 @@ class Audit:
         suggestions: Those that are judged to be shortcuts, and left to the user: its comments.
     """
 
-    features: list[Finding]
-    shortcuts: list[str]
-    suggestions: list[str]
-    _outcome: Outcome
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome, self.features = outcome, outcome.findings
+        self.shortcuts, self.suggestions = outcome.plan.erased, outcome.plan.suggested
 
     def failures(self, max_reliance: float) -> list[str]:
         """A sentence for each shortcut or invariance that changes more than this share of predictions."""
@@ -56,15 +56,16 @@ class Audit:
         """Write `audit.html`, `audit.json` and `shortcuts.txt`; on request, `erased.jsonl` too."""
         folder = Path(folder)
         check_output_folder(folder, overwrite)
-        lines = [each.line for each in self._outcome.plan.adjusted]
-        adjusted, has_hidden_group = [line for line in lines if line in PROPERTIES], HIDDEN_GROUP in lines
+        names = self._outcome.plan.adjusted_for
+        adjusted = [name for name in names if name in PROPERTIES]
+        has_hidden_group = any(name.startswith(HIDDEN) for name in names)
         files = {
             "audit.html": report_html(self._outcome, folder),
             "audit.json": json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n",
             "shortcuts.txt": shortcuts_text([*self.shortcuts, *adjusted], self.suggestions, has_hidden_group),
         }
         if write_erased:
-            files[ERASED] = self._erased_lines()
+            files[ERASED] = "".join(self._erased_lines())
         with atomic_folder(folder) as scratch:
             for name, text in files.items():
                 (scratch / name).write_text(text, encoding="utf-8")
@@ -82,8 +83,8 @@ class Audit:
             "alpha": ALPHA,
             "features_tested": significance.features,
             "critical_z": significance.critical_z,
-            "repeated_rows": self._outcome.repeats.extra_rows,
-            "conflicting_texts": self._outcome.repeats.conflicts,
+            "repeated_rows": self._outcome.repeated_rows,
+            "conflicting_texts": len(self._outcome.conflicts),
             "warnings": [*self._outcome.survey.warnings, *self._outcome.plan.warnings],
             "plan": self._outcome.plan.record() | {"suggested": self.suggestions},
             "features": [self._feature_dict(finding) for finding in self.features],
@@ -92,33 +93,10 @@ class Audit:
         }
 
     def __repr__(self) -> str:
-        shown = self._outcome.highlights(TABLE_ROWS)
-        header = [
-            "feature",
-            "verdict",
-            "label",
-            "texts",
-            "share",
-            "z",
-            *["reliance"] * self._outcome.has_model,
-            "action",
-        ]
-        rows = [
-            [
-                _clipped(f.feature) + " (pair)" * (f.side == "pair"),
-                f.verdict,
-                _clipped(f.label),
-                f"{f.count:,}",
-            ]
-            + [f"{f.share:.0%}", f"{f.z:.1f}"]
-            + ["-" if f.reliance is None else f"{f.reliance:.0%}"] * self._outcome.has_model
-            + ["suggested" if f.is_suggested else f.action]
-            for f in shown
-        ]
-        parts = [
-            "\n".join(map(printable, self._outcome.sentences())),
-            *[format_table(header, rows, left=3)] * bool(rows),
-        ]
+        parts = ["\n".join(map(printable, self._outcome.sentences()))]
+        rows = [self._row(finding) for finding in self._outcome.highlights(TABLE_ROWS)]
+        if rows:
+            parts.append(format_table(list(rows[0]), [list(row.values()) for row in rows], left=3))
         if tests := [own.test for own in self._outcome.sets if own.test and (own.is_asked or own.tie.count)]:
             swaps = [[_clipped(t.name), t.swap.texts, _percent(t.swap), _percent(t.control)] for t in tests]
             parts.append(format_table(["invariance", "texts", "changed", "control"], swaps))
@@ -127,44 +105,36 @@ class Audit:
     def _repr_html_(self) -> str:
         return notebook_html(self._outcome)
 
+    def _row(self, f: Finding) -> dict[str, str]:
+        name = _clipped(f.feature) + " (pair)" * (f.side == "pair")
+        row = {"feature": name, "verdict": f.verdict, "label": _clipped(f.label), "texts": f"{f.count:,}"}
+        row |= {"share": f"{f.share:.0%}", "z": f"{f.z:.1f}"}
+        if self._outcome.has_model:
+            row["reliance"] = "-" if f.reliance is None else f"{f.reliance:.0%}"
+        return row | {"action": "suggested" if f.is_suggested else f.action}
+
     def _feature_dict(self, finding: Finding) -> dict[str, Any]:
-        names = ["feature", "count", "label", "z", "verdict", "share", "kind", "side", "evidence"]
-        names += ["action", "rule", "doubt"]
-        content = {name: finding[name] for name in names + ["reliance"] * self._outcome.has_model}
-        if test := self._outcome.tests.get(finding):
-            content["stress"] = {
-                name: _trial_dict(value) if isinstance(value, Trial) else value
-                for name, value in vars(test).items()
-            }
+        content = {name: finding[name] for name in _FIELDS + ["reliance"] * self._outcome.has_model}
+        if finding in self._outcome.tests:
+            content["stress"] = asdict(self._outcome.tests[finding])
         return content
 
-    def _erased_lines(self) -> str:
-        texts = erase((example.text for example in self._outcome.examples), self._outcome.plan.erasures)
-        pairs = erase((example.pair or "" for example in self._outcome.examples), self._outcome.plan.erasures)
-        lines = []
-        for example, text, pair in zip(self._outcome.examples, texts, pairs, strict=True):
-            row = {
-                "text": text,
-                "text_pair": example.pair and pair,
-                "label": as_json(example.label),
-                "group": example.group,
-            }
-            lines.append(
-                json.dumps({k: v for k, v in row.items() if v is not None}, ensure_ascii=False) + "\n"
-            )
-        return "".join(lines)
+    def _erased_lines(self) -> Iterator[str]:
+        examples = self._outcome.examples
+        sides = Remains(examples, self._outcome.plan.erasures).texts
+        for example, *texts in zip(examples, *sides, strict=True):
+            row = dict(zip(("text", "text_pair"), texts, strict=False)) | {"label": as_json(example.label)}
+            if example.group is not None:
+                row["group"] = example.group
+            yield json.dumps(row, ensure_ascii=False) + "\n"
 
 
 def _set_dict(own: SetCheck) -> dict[str, Any]:
     members = [dict(zip(("word", "count", "share"), member, strict=True)) for member in own.tie.members]
     content = asdict(own.tie) | {"members": members}
-    if test := own.test:
-        content |= {"words": test.words, "swap": _trial_dict(test.swap), "control": _trial_dict(test.control)}
+    if own.test:
+        content |= asdict(own.test)
     return content
-
-
-def _trial_dict(trial: Trial) -> dict[str, Any]:
-    return {"share": trial.share, **asdict(trial)}
 
 
 def _percent(trial: Trial) -> str:

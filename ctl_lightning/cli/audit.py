@@ -1,6 +1,8 @@
 """`audit`: the shortcuts in a data set, and a model's reliance on them."""
 
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 from ctl_lightning.cli.parser import Parser, reading, share
 from ctl_lightning.core.console import log, printable
@@ -16,7 +18,7 @@ def run(words: list[str]) -> None:
     )
 
     from ctl_lightning.auditing.job import Options, run_audit
-    from ctl_lightning.auditing.outcome import Origin
+    from ctl_lightning.auditing.result import Audit
     from ctl_lightning.tables import read_examples
 
     names = ("backbone", "shortcuts", "invariances", "stress_features", "stress_texts", "seed", "device")
@@ -24,7 +26,7 @@ def run(words: list[str]) -> None:
     columns = reading(given)
     table = read_examples(given.file, **columns)
     log.info(f"Read {table.describe()}")
-    result = run_audit(table.examples, options, Origin(given.file, columns))
+    result = Audit(replace(run_audit(table.examples, options), file=Path(given.file), columns=columns))
     result.save(given.output, overwrite=given.overwrite, write_erased=given.write_erased)
     print(f"{result}\n\nThe report is {given.output / 'audit.html'}")
     if given.max_reliance is not None and (failures := result.failures(given.max_reliance)):

@@ -1,7 +1,7 @@
 """The audit and the plan for any examples. Where a text has several labels, each is set against the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,20 +17,6 @@ from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
 
 MOST_LABELS = 100
-
-
-@dataclass(frozen=True)
-class Surveys(Survey):
-    """One survey for each label. Its own `significance` is the first one's, since all test at like levels."""
-
-    parts: dict[str, Survey]
-
-    @property
-    def priors(self) -> dict[str, float]:
-        return {name: share for part in self.parts.values() for name, share in part.priors.items()}
-
-    def about(self, label: str) -> Survey:
-        return self.parts[label]
 
 
 def check_labels(examples: Sequence[Example]) -> None:
@@ -56,15 +42,8 @@ def search(examples: Sequence[Example], encoder: Encoder) -> Survey:
     }
     findings = sorted((f for part in parts.values() for f in part.findings), key=lambda f: -f.z)
     first, warnings = next(iter(parts.values())), [w for part in parts.values() for w in part.warnings]
-    return Surveys(
-        _sparing_evidence(findings, parts),
-        list(parts),
-        first.significance,
-        first.word_votes,
-        first.is_readable,
-        list(dict.fromkeys(warnings)),
-        parts,
-    )
+    findings, warnings = _sparing_evidence(findings, parts), list(dict.fromkeys(warnings))
+    return replace(first, findings=findings, labels=list(parts), warnings=warnings, parts=parts)
 
 
 def make_plan(
@@ -90,7 +69,7 @@ def make_plan(
         findings += [finding for finding in plan.findings if finding.label in (name, without(name))]
     return replace(
         next(iter(plans.values())),
-        adjusted=list({each.name: each for plan in plans.values() for each in plan.adjusted}.values()),
+        adjusted_for=list(dict.fromkeys(name for plan in plans.values() for name in plan.adjusted_for)),
         offsets=offsets,
         findings=sorted(findings, key=lambda finding: -finding.z),
         warnings=list(dict.fromkeys(warning for plan in plans.values() for warning in plan.warnings)),

@@ -32,12 +32,10 @@ class Confounder(NamedTuple):
 
     Attributes:
         name: A cue's name, or a description in angle brackets.
-        line: What stands for it in a list of shortcuts.
         columns: Examples by columns, 0 to 1.
     """
 
     name: str
-    line: str
     columns: np.ndarray
 
 
@@ -49,14 +47,14 @@ def cue(examples: Sequence[Example], name: str) -> Confounder:
     held = patterns.holds([example.text for example in examples], name)
     if any(example.pair for example in examples):
         held |= patterns.holds([example.pair or "" for example in examples], name)
-    return Confounder(name, name, held[:, None])
+    return Confounder(name, held[:, None])
 
 
 def groups(examples: Sequence[Example], labels: np.ndarray) -> Iterator[Confounder]:
     counts = Counter(example.group for example in examples[: len(labels)] if example.group is not None)
     if common := [group for group, count in counts.most_common(MOST_GROUPS) if count >= SMALLEST_GROUP]:
         own = np.array([example.group for example in examples], dtype=object)
-        yield Confounder(GROUP, GROUP, np.column_stack([own == group for group in common]))
+        yield Confounder(GROUP, np.column_stack([own == group for group in common]))
 
 
 def mentions(
@@ -72,19 +70,19 @@ def mentions(
         common = [member for member, count in counts.most_common(MOST_GROUPS) if count >= _LEAST_MENTIONS]
         if counts:
             columns = np.array([[bool(each), *(member in each for member in common)] for each in found])
-            yield Confounder(f"<a mention of {own.name}>", "", columns)
+            yield Confounder(f"<a mention of {own.name}>", columns)
 
 
 def length(remains: Remains, labels: np.ndarray) -> Confounder:
     """Of the erased texts: a stock phrase lengthens its text, and that length goes when the phrase does."""
     by_side = [corpus.lengths[corpus.text_of_row] for corpus in remains.corpora]
     cut = [own[:, None] > np.unique(np.quantile(own[: len(labels)], _LENGTH_CUTS)) for own in by_side]
-    return Confounder(patterns.LENGTH, patterns.LENGTH, np.hstack(cut))
+    return Confounder(patterns.LENGTH, np.hstack(cut))
 
 
 def capitals(remains: Remains, labels: np.ndarray) -> Confounder:
     by_side = [np.array([(text.isupper(), text.islower()) for text in texts]) for texts in remains.texts]
-    return Confounder(patterns.CAPITALS, patterns.CAPITALS, np.hstack(by_side))
+    return Confounder(patterns.CAPITALS, np.hstack(by_side))
 
 
 #: What a list of shortcuts can name besides text.
@@ -99,8 +97,7 @@ def hidden(remains: Remains, labels: np.ndarray, known: np.ndarray) -> Iterator[
         unexplained = membership - basis @ np.linalg.lstsq(basis, membership, rcond=None)[0]
         if unexplained.var() > (1 - SAME_GROUP**2) * membership.var():
             one, other = (_telling_words(remains, columns) for columns in group.words)
-            name = f"{HIDDEN}{one} against {other}>"
-            yield Confounder(name, patterns.HIDDEN_GROUP, group.membership[:, None])
+            yield Confounder(f"{HIDDEN}{one} against {other}>", group.membership[:, None])
 
 
 def _telling_words(remains: Remains, columns: np.ndarray) -> str:

@@ -1,8 +1,8 @@
 """One informative feature, with what we think of it and what is done about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -43,15 +43,34 @@ class Finding:
     label: str
     share: float
     z: float
-    verdict: Verdict
-    evidence: str
     side: Side
     rows: np.ndarray = field(repr=False, compare=False)
-    rule: str
+    rule: str = ""
+    verdict: Verdict = "unsure"
+    evidence: str = ""
     action: Action = "none"
     doubt: str | None = None
     line: str = ""
-    reliance: float | None = None
+    reliance: float | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        kind: Kind,
+        side: Side,
+        rows: np.ndarray,
+        votes: np.ndarray,
+        z: np.ndarray,
+        labels: Any,
+    ) -> Self:
+        """A feature that is yet to be judged, from the votes of its texts and its z, for each class."""
+        share = float(votes[z.argmax()] / len(rows))
+        return cls(name, kind, len(rows), str(labels[z.argmax()]), share, float(z.max()), side, rows)
+
+    def judged(self, rule: str, verdict: Verdict, evidence: str, line: str, doubt: str | None) -> Self:
+        """With the verdict of a rule."""
+        return replace(self, rule=rule, verdict=verdict, evidence=evidence, line=line, doubt=doubt or None)
 
     @property
     def is_erasable(self) -> bool:

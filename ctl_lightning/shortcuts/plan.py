@@ -17,6 +17,7 @@ from ctl_lightning.shortcuts.finding import Finding, shown
 from ctl_lightning.shortcuts.invariances.word_set import WordSet, merged, merges
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, is_unspaced
 from ctl_lightning.shortcuts.remains import Remains, with_stranded_marks
+from ctl_lightning.shortcuts.rules import UNREADABLE
 from ctl_lightning.shortcuts.search import Survey
 
 # With fewer effective examples than this, an offset leaves little to learn from.
@@ -52,6 +53,7 @@ class Plan:
         erased: The cues that are taken out of every text.
         erasures: Those, and the same with any mark that they would strand.
         merged: The sets whose members are read as their stand-in.
+        adjusted_for: The names of the confounders behind the offsets.
         offsets: For each example, log P(class | what is adjusted for).
         findings: The survey's, and any hidden group, each with its action under this plan.
     """
@@ -60,18 +62,14 @@ class Plan:
     erased: list[str]
     erasures: list[str]
     merged: Sequence[WordSet]
-    adjusted: list[Confounder]
+    adjusted_for: list[str]
     offsets: np.ndarray
     findings: list[Finding]
     warnings: list[str]
 
     @property
-    def adjusted_for(self) -> list[str]:
-        return [each.name for each in self.adjusted]
-
-    @property
     def acts(self) -> bool:
-        return bool(self.erased or self.merged or self.adjusted)
+        return bool(self.erased or self.merged or self.adjusted_for)
 
     @property
     def suggested(self) -> list[str]:
@@ -133,18 +131,11 @@ def make_plan(
         if not audited and any(holders.values()):
             warnings += price.harm_of_list(Remains(rows, []), remains, labels, classes.tolist(), cues)
     found = [_hidden_finding(group, order, labels, classes) for group in hidden]
-    acted = {each.line: "adjust" for each in adjusted if each.line} | dict.fromkeys(erased, "erase")
+    names = [each.name for each in adjusted]
+    acted = dict.fromkeys(names, "adjust") | dict.fromkeys(erased, "erase")
     findings = [_under_plan(f, acted, policy.listed) for f in [*(survey.findings if survey else []), *found]]
-    return Plan(
-        audited,
-        erased,
-        erasures,
-        policy.invariances,
-        [each._replace(columns=each.columns[unsorted]) for each in adjusted],
-        offsets[unsorted],
-        sorted(findings, key=lambda finding: -finding.z),
-        warnings,
-    )
+    findings.sort(key=lambda finding: -finding.z)
+    return Plan(audited, erased, erasures, policy.invariances, names, offsets[unsorted], findings, warnings)
 
 
 def _given_away(known: list[Confounder], remains: Remains, labels: np.ndarray) -> list[Confounder]:
@@ -172,11 +163,9 @@ def _absent(holders: dict[str, list[Example]]) -> Iterator[str]:
 def _too_few_exceptions(
     known: list[Confounder], adjusted: list[Confounder], offsets: np.ndarray, labels: np.ndarray
 ) -> Iterator[str]:
-    for each in known:
-        if (
-            each.name == GROUP
-            and (_chances(each, labels)[range(len(labels)), labels] > _SETTLED).mean() > _NEARLY_EVERY
-        ):
+    groups = (_chances(each, labels)[range(len(labels)), labels] for each in known if each.name == GROUP)
+    for chances in groups:
+        if (chances > _SETTLED).mean() > _NEARLY_EVERY:
             yield (
                 "The group settles the label, so no method can tell the two apart. Add examples in which a group "
                 "has another label."
@@ -193,34 +182,23 @@ def _hidden_finding(group: Confounder, order: np.ndarray, labels: np.ndarray, cl
     is_member = group.columns[: len(labels), 0] > 0.5
     votes = np.bincount(labels[is_member], minlength=len(classes)).astype(float)
     z = z_scores(votes, np.bincount(labels) / len(labels))
-    return Finding(
-        feature=group.name,
-        kind="group",
-        count=int(votes.sum()),
-        label=str(classes[z.argmax()]),
-        share=float(votes[z.argmax()] / votes.sum()),
-        z=float(z.max()),
-        verdict="shortcut",
-        evidence="The texts fall into two kinds that nothing names, and the label has words of its own within each.",
-        side="text",
-        rows=np.sort(order[is_member]),
-        rule="hidden group",
-        doubt="The encoder cannot read this language well enough to judge. A multilingual one may.",
-        line=HIDDEN_GROUP,
+    found = Finding.of(group.name, "group", "text", np.sort(order[is_member]), votes, z, classes)
+    evidence = (
+        "The texts fall into two kinds that nothing names, and the label has words of its own within each."
     )
+    return found.judged("hidden group", "shortcut", evidence, HIDDEN_GROUP, UNREADABLE)
 
 
 def _under_plan(finding: Finding, acted: dict[str, Any], listed: Sequence[str] | None) -> Finding:
     """With the action that the plan takes, and the verdict that the user's list gives."""
     line = GROUP if finding.kind == "group" and not finding.line else finding.line
     action = acted.get(line) or acted.get(finding.feature, "none")
+    finding = replace(finding, action=action)
+    if action != "none":
+        finding = replace(finding, doubt=None)
     own = f"The audit said {finding.verdict}: {finding.evidence}"
     if listed is not None and action != "none" and finding.verdict != "shortcut":
-        finding = replace(
-            finding, verdict="shortcut", rule="your list", evidence=f"It is on your list. {own}"
-        )
-    elif listed is not None and action == "none" and finding.is_erasable and finding.verdict == "shortcut":
-        finding = replace(
-            finding, verdict="unsure", rule="your list", evidence=f"It is not on your list. {own}"
-        )
-    return replace(finding, action=action, doubt=finding.doubt if action == "none" else None)
+        return replace(finding, verdict="shortcut", rule="your list", evidence=f"It is on your list. {own}")
+    if listed is not None and action == "none" and finding.is_erasable and finding.verdict == "shortcut":
+        return replace(finding, verdict="unsure", rule="your list", evidence=f"It is not on your list. {own}")
+    return finding

@@ -36,10 +36,10 @@ def price(
         return {}
     # Weights that break the confounders' tie to the label stand in for the offset.
     weights = cue_model.breaking_weights(offsets, labels[fitted])
-    answers = (
-        _answers(whole.words, labels, fitted, scored),
-        _answers(erased.words, labels, fitted, scored, weights),
-    )
+    answers = [
+        _answers(own.words, labels, fitted, scored, own_weights)
+        for own, own_weights in ((whole, np.ones_like(weights)), (erased, weights))
+    ]
     f1 = [float(f1_score(truth, own, labels=classes, average="macro", zero_division=0)) for own in answers]
     before, after = (recall_score(truth, own, labels=classes, average=None) for own in answers)
     worst = int(np.argmax(before - after))
@@ -81,10 +81,8 @@ def harm_of_list(
             f"Your list erases a negation: {shown([cue.name for cue in negations])}, in {texts:,} texts "
             f"({texts / len(labels):.0%}). The model will read those as if they said the opposite."
         )
-    before, after = (
-        _f1_by_class(each.words, labels, folds_of(whole.words[: len(labels)], FOLDS))
-        for each in (whole, erased)
-    )
+    fold = folds_of(whole.words[: len(labels)], FOLDS)
+    before, after = (_f1_by_class(each.words, labels, fold) for each in (whole, erased))
     sizes = np.bincount(labels)
     chance = 2 * sizes / (sizes * len(sizes) + len(labels))  # the F1 of even guessing
     is_hurt = (sizes >= SMALLEST_CLASS) & (before > chance + 0.2) & (after - chance < (before - chance) / 2)
@@ -105,32 +103,24 @@ def _f1_by_class(words: sparse.csr_array, labels: np.ndarray, fold: np.ndarray) 
     answers = np.zeros_like(labels)
     for number in np.unique(fold):
         scored = np.flatnonzero(fold == number)
-        answers[scored] = _answers(words, labels, np.flatnonzero(fold != number), scored)
+        answers[scored] = _answers(
+            words, labels, np.flatnonzero(fold != number), scored, np.ones(len(labels))
+        )
     return f1_score(labels, answers, average=None)
 
 
 def _answers(
-    words: sparse.csr_array,
-    labels: np.ndarray,
-    fitted: np.ndarray,
-    scored: np.ndarray,
-    weights: np.ndarray | None = None,
+    words: sparse.csr_array, labels: np.ndarray, fitted: np.ndarray, scored: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     if labels.ndim == 2:
-        by_label = enumerate(labels.T)
-        return np.column_stack(
-            [
-                _answers(words, own, fitted, scored, None if weights is None else weights[:, i])
-                for i, own in by_label
-            ]
-        )
-    drawn = np.random.default_rng(0).permutation(len(fitted))[:MOST_TEXTS]
-    fitted = fitted[drawn]
+        by_label = zip(labels.T, weights.T, strict=True)
+        return np.column_stack([_answers(words, own, fitted, scored, weight) for own, weight in by_label])
+    fitted = np.random.default_rng(0).permutation(fitted)[:MOST_TEXTS]
     if len(np.unique(labels[fitted])) < 2:
         return np.zeros(len(scored), dtype=labels.dtype)
     scaled = sparse.csr_matrix(TfidfTransformer().fit(words[fitted]).transform(words))
     model = LinearSVC(C=0.5, class_weight="balanced", random_state=0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        model.fit(scaled[fitted], labels[fitted], None if weights is None else weights[drawn])
+        model.fit(scaled[fitted], labels[fitted], weights[fitted])
     return model.predict(scaled[scored])

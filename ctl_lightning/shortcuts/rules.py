@@ -17,6 +17,7 @@ from ctl_lightning.shortcuts.patterns import literal, split_affix
 
 Reason = Callable[[Case], str | None]
 
+UNREADABLE = "The encoder cannot read this language well enough to judge. A multilingual one may."
 _ALIKE = "texts of one label read the same with and without it"
 # Emoji, faces such as :-) and <3, and the marks that set a sentence's tone.
 _EXPRESSIVE = regex.compile(r"\p{Extended_Pictographic}|[!?\uff01\uff1f]|\.\.|^[:;=]\s?-?\s?[()dp/]+$|^< ?3$")
@@ -115,7 +116,7 @@ def _filler(case: Case) -> str | None:
 
 def _unrelated(case: Case) -> str | None:
     # A strong tie leaves the feature less variance within a label, which inflates its companions' z.
-    companion_z = case.company.companion_z * (1 - min(case.exceptions.tie, 1) ** 2) ** 0.5
+    companion_z = case.company.companion_z * (1 - min(case.tie, 1) ** 2) ** 0.5
     is_alone = case.most_distance < t.INDEPENDENT and companion_z < t.COMPANION_Z
     is_strong = case.least_tie >= t.STRONG_TIE and len(case.feature.texts) >= t.WIDESPREAD * case.task.texts
     if case.words and is_alone and is_strong and case.company.support < t.FAIR_SUPPORT:
@@ -128,7 +129,7 @@ def _subject(case: Case) -> str | None:
     measurable = (
         len(case.feature.texts) >= t.MEASURABLE_FEATURE
         and task.class_sizes[case.feature.label] >= t.MEASURABLE_CLASS
-        and case.feature.z >= t.STABLE_Z
+        and case.feature.scores.max() >= t.STABLE_Z
     )
     if not (task.meaning_works and measurable and case.words) or case.is_function_word:
         return None
@@ -208,30 +209,29 @@ UNDECIDED = Rule("undecided", "unsure", False, _undecided)
 
 def _unreadable(case: Case) -> str | None:
     if case.task.known_share < t.READABLE:
-        return "The encoder cannot read this language well enough to judge. A multilingual one may."
+        return UNREADABLE
     return None
 
 
 def _too_few_exceptions(case: Case) -> str | None:
     labels = [label for label, is_own in zip(case.task.labels, case.feature.side, strict=True) if is_own]
     own = quoted(labels[:3]).replace("\u201d, ", "\u201d or ") + " or a like class" * (len(labels) > 3)
+    exceptions = {
+        f"that hold it and are not labelled {own}": round(case.split[1]),
+        f"labelled {own} that lack it": round(case.task.class_sizes @ case.feature.side - case.split[0]),
+    }
     wanted = [
         f"texts {kind} (there {'is' if count == 1 else 'are'} {count or 'none'})"
-        for kind, count in (
-            (f"that hold it and are not labelled {own}", case.exceptions.elsewhere),
-            (f"labelled {own} that lack it", case.exceptions.without),
-        )
+        for kind, count in exceptions.items()
         if count < t.FEWEST_EXCEPTIONS
     ]
-    return (
-        f"The data cannot tell whether it matters. To settle it, add {' and '.join(wanted)}."
-        if wanted
-        else None
-    )
+    if wanted:
+        return f"The data cannot tell whether it matters. To settle it, add {' and '.join(wanted)}."
+    return None
 
 
 def _unstable(case: Case) -> str | None:
-    if case.exceptions.z < t.STABLE_Z or case.least_tie < t.MATERIAL_TIE:
+    if case.z < t.STABLE_Z or case.least_tie < t.MATERIAL_TIE:
         return "Its tie to the label is so slight that another sample of these texts could miss it."
     return None
 
@@ -251,7 +251,7 @@ def _expressive(case: Case) -> str | None:
 
 
 def _sole_evidence(case: Case) -> str | None:
-    if case.remainder and case.remainder.auc < 0.5 + t.REMAINDER_Z * case.remainder.error:
+    if case.remainder < t.REMAINDER_Z:
         return (
             "The data cannot tell whether it matters: where it goes against the label, the other words do not "
             "tell the label either. To settle it, add texts that hold it and plainly have another label."
@@ -273,13 +273,13 @@ def first_rule(case: Case, rules: Sequence[Rule]) -> tuple[Rule, str]:
     return next((rule, reason) for rule in (*rules, UNDECIDED) if (reason := rule.reason(case)))
 
 
-def first_objection(case: Case, guards: Sequence[Guard]) -> str | None:
-    return next((objection for guard in guards if (objection := guard.objection(case))), None)
-
-
-def why_undecided(case: Case, rule: Rule) -> str | None:
-    """What to tell the user about a feature whose rule never acts."""
+def doubt_about(case: Case, rule: Rule, guards: Sequence[Guard]) -> str | None:
+    """Why nothing is done unasked: the first guard's objection, or that the rule never acts."""
+    if rule.may_act:
+        return next(filter(None, (guard.objection(case) for guard in guards)), None)
     if rule.verdict == "content":
         return None
-    is_prose = "It is part of the prose, and only you can say whether it bears on the label."
-    return _too_few_exceptions(case) or (is_prose if rule.verdict == "shortcut" else None)
+    doubt = _too_few_exceptions(case)
+    if not doubt and rule.verdict == "shortcut":
+        return "It is part of the prose, and only you can say whether it bears on the label."
+    return doubt

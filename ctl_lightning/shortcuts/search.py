@@ -1,8 +1,7 @@
 """The audit of a data set: from examples to judged findings."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -15,27 +14,18 @@ from ctl_lightning.shortcuts.encoder import Encoder
 from ctl_lightning.shortcuts.evidence.carriers import carriers
 from ctl_lightning.shortcuts.evidence.case import cases
 from ctl_lightning.shortcuts.evidence.language import known_share
-from ctl_lightning.shortcuts.evidence.remainder import Remainder, remainder
+from ctl_lightning.shortcuts.evidence.remainder import remainder
 from ctl_lightning.shortcuts.features import properties
 from ctl_lightning.shortcuts.features.affixes import affix_candidates
 from ctl_lightning.shortcuts.features.candidates import phrase_candidates
-from ctl_lightning.shortcuts.features.corpus import Corpus, canonical_order
+from ctl_lightning.shortcuts.features.corpus import Corpus, canonical_order, split_votes
 from ctl_lightning.shortcuts.features.informativeness import Significance
 from ctl_lightning.shortcuts.features.merging import Feature, merge
 from ctl_lightning.shortcuts.finding import Finding, Kind, Side
 from ctl_lightning.shortcuts.patterns import holds, is_unspaced, split_affix
-from ctl_lightning.shortcuts.rules import (
-    GUARDS,
-    RULES,
-    Guard,
-    Rule,
-    first_objection,
-    first_rule,
-    why_undecided,
-)
+from ctl_lightning.shortcuts.rules import GUARDS, RULES, Guard, Rule, doubt_about, first_rule
 
 MOST_LABELS = 500
-MOST_GROUPS = 50
 FEW_TEXTS = 1000
 
 
@@ -50,6 +40,8 @@ class Survey:
         word_votes: Every tested single token by classes, informative or not.
         is_readable: Whether the encoder knows the texts' language.
         warnings: Reasons to doubt the verdicts.
+        parts: Where a text has several labels, the survey of each. Then `significance` is the first one's,
+            since all test at like levels.
     """
 
     findings: list[Finding]
@@ -58,6 +50,7 @@ class Survey:
     word_votes: np.ndarray
     is_readable: bool
     warnings: list[str]
+    parts: dict[str, "Survey"] = field(default_factory=dict)
 
     @property
     def shortcuts(self) -> list[str]:
@@ -66,11 +59,9 @@ class Survey:
 
     @property
     def priors(self) -> dict[str, float]:
-        return dict(zip(self.labels, self.significance.prior.tolist(), strict=True))
-
-    def about(self, label: str) -> "Survey":
-        """The survey in which that label was tested."""
-        return self
+        """Each label's share of the distinct texts."""
+        parts = self.parts.values() or [self]
+        return {n: float(p) for own in parts for n, p in zip(own.labels, own.significance.prior, strict=True)}
 
 
 def search(examples: Sequence[Example], encoder: Encoder) -> Survey:
@@ -104,7 +95,7 @@ class Measurements:
         self.order = canonical_order(examples)
         examples = [examples[row] for row in self.order]
         self.classes = np.searchsorted(self.labels, [example.label for example in examples])
-        self.groups = [example.group for example in examples]
+        self.groups = np.array([example.group or "" for example in examples])
         columns: dict[Side, list[str]] = {"text": [example.text for example in examples]}
         if any(example.pair for example in examples):
             columns["pair"] = [example.pair or "" for example in examples]
@@ -114,14 +105,16 @@ class Measurements:
         families = {
             side: phrase_candidates(c) + affix_candidates(c, encoder) for side, c in self.corpora.items()
         }
-        wholes = list(properties.candidates(self.corpora, columns, self.groups, self.classes))
+        wholes = list(properties.candidates(self.corpora, columns, self.groups))
 
         tested = sum(len(whole.names) for whole in wholes)
         tested += sum(len(family.votes) for own in families.values() for family in own)
-        self.distinct = properties.Units(properties.keys(self.corpora), self.classes)
-        self.significance = Significance(self.distinct.votes.mean(axis=0), tested)
+        keys = np.column_stack([corpus.text_of_row for corpus in self.corpora.values()])
+        _, self.distinct, example_of_row = np.unique(keys, return_index=True, return_inverse=True, axis=0)
+        votes = split_votes(example_of_row.ravel(), self.classes, len(self.labels))
+        self.significance = Significance(votes.mean(axis=0), tested)
         self.word_votes = np.vstack([own[0].votes for own in families.values()])
-        self.wholes = [found for whole in wholes if (found := whole.finding(tested, self.labels))]
+        self.wholes = [f for whole in wholes for f in whole.findings(tested, self.classes, self.labels)]
 
         features = {
             side: merge(c, families[side], Significance(c.prior, tested)) for side, c in self.corpora.items()
@@ -130,13 +123,12 @@ class Measurements:
         self.known_share = known_share(self.corpora["text"], encoder, self._tokens_of("text", glued))
         # As in entailment, where overlap outdoes nearly every word.
         overlap = max((finding.z for finding in self.wholes if finding.kind == "overlap"), default=0)
-        rivals = sum(feature.z > overlap for own in features.values() for feature in own)
+        rivals = sum(feature.scores.max() > overlap for own in features.values() for feature in own)
         is_relation = overlap > 0 and rivals < t.RELATION_RIVALS
         self.cases = {
             side: cases(corpus, features[side], encoder, self.labels, self.known_share, is_relation)
             for side, corpus in self.corpora.items()
         }
-        self._remainders: dict[tuple[Side, str, bytes], Remainder] = {}
 
     def survey(self, rules: Sequence[Rule] = RULES, guards: Sequence[Guard] = GUARDS) -> Survey:
         found = [*self.wholes, *(f for side in self.corpora for f in self._findings(side, rules, guards))]
@@ -153,55 +145,33 @@ class Measurements:
         first_rows = np.unique(corpus.text_of_row, return_index=True)[1]
         provisional = [(case.feature, first_rule(case, rules)[0]) for case in own]
         shortcuts = [feature for feature, rule in provisional if rule.verdict == "shortcut"]
-        causes = carriers(corpus, [case.feature for case in own], shortcuts, self._in_group(first_rows))
+        causes = carriers(corpus, [case.feature for case in own], shortcuts, self.groups[first_rows])
         for case, carrier in zip(own, causes, strict=True):
             case, feature = replace(case, carrier=carrier), case.feature
             rule, reason = first_rule(case, rules)
-            if rule.may_act and not first_objection(case, guards):
+            if rule.may_act and not doubt_about(case, rule, guards):
                 # The rest must tell the label by itself, without any other feature that is as surely a cue.
                 as_sure = [
                     f for f, other in provisional if other.may_act and other in rules[: rules.index(rule) + 1]
                 ]
                 case = replace(case, remainder=self._remainder(side, feature, as_sure))
-            doubt = first_objection(case, guards) if rule.may_act else why_undecided(case, rule)
-            yield Finding(
-                feature=feature.name,
-                kind=_kind(corpus, feature),
-                count=len(feature.texts),
-                label=self.labels[feature.label],
-                share=float(corpus.votes[feature.texts, feature.label].mean()),
-                z=feature.z,
-                verdict=rule.verdict,
-                evidence=reason,
-                side=side,
-                rows=first_rows[feature.texts],
-                rule=rule.name,
-                action="erase" if rule.may_act and not doubt else "none",
-                doubt=doubt,
-                line=_line(corpus, feature),
-            )
-
-    def _in_group(self, rows: np.ndarray) -> np.ndarray | None:
-        groups = [self.groups[row] for row in rows]
-        common = [group for group, _ in Counter(filter(None, groups)).most_common(MOST_GROUPS)]
-        return np.array([[own == group for group in common] for own in groups], float) if common else None
+            votes, doubt = corpus.votes[feature.texts].sum(axis=0), doubt_about(case, rule, guards)
+            kind, rows = _kind(corpus, feature), first_rows[feature.texts]
+            found = Finding.of(feature.name, kind, side, rows, votes, feature.scores, self.labels)
+            if rule.may_act and not doubt:
+                found = replace(found, action="erase")
+            yield found.judged(rule.name, rule.verdict, reason, _line(corpus, feature), doubt)
 
     def _tokens_of(self, side: Side, features: Sequence[Feature]) -> np.ndarray:
         tokens = (self.corpora[side].tokens[feature.positions].ravel() for feature in features)
         return np.unique(np.concatenate([np.zeros(0, int), *tokens]))
 
-    def _remainder(self, side: Side, feature: Feature, erased: Sequence[Feature]) -> Remainder:
-        gone, rows = self._tokens_of(side, erased), self.distinct.rows
-        if (key := (side, feature.name, gone.tobytes())) not in self._remainders:
-            bags = []
-            for each, corpus in self.corpora.items():
-                kept = np.setdiff1d(np.arange(len(corpus.vocabulary)), gone if each == side else [])
-                bags.append(corpus.words[corpus.text_of_row[rows]][:, kept])
-            held = np.isin(self.corpora[side].text_of_row[rows], feature.texts)
-            self._remainders[key] = remainder(
-                sparse.hstack(bags, "csr"), held, feature.side[self.classes[rows]]
-            )
-        return self._remainders[key]
+    def _remainder(self, side: Side, feature: Feature, erased: Sequence[Feature]) -> float:
+        bags = {each: own.words[own.text_of_row[self.distinct]] for each, own in self.corpora.items()}
+        bags[side] = bags[side][:, np.delete(np.arange(bags[side].shape[1]), self._tokens_of(side, erased))]
+        held = np.isin(self.corpora[side].text_of_row[self.distinct], feature.texts)
+        on_side = feature.side[self.classes[self.distinct]]
+        return remainder(sparse.hstack([*bags.values()], "csr"), held, on_side)
 
     def _warnings(self, is_readable: bool) -> Iterator[str]:
         if not is_readable:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -30,15 +30,12 @@ class Flip:
 
 @dataclass(frozen=True)
 class Trial:
-    """One kind of edit, made to `texts` texts, which changed `changed` predictions."""
+    """One kind of edit, made to `texts` texts, which changed `changed` predictions: a `share`."""
 
+    share: float
     texts: int
     changed: int
     flips: list[Flip]
-
-    @property
-    def share(self) -> float:
-        return self.changed / self.texts if self.texts else 0.0
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,8 @@ class FeatureTest:
     remove_control: Trial
     insert: Trial
     insert_control: Trial
-    swap: Trial | None
-    swapped_for: str | None
+    swap: Trial | None = None
+    swapped_for: str | None = None
 
     @property
     def reliance(self) -> float:
@@ -79,46 +76,43 @@ class StressTester:
         self._findings = findings
         self._shortcuts = [f.line for f in findings if f.verdict == "shortcut" and f.is_erasable]
         self._informative = {word for finding in findings for word in finding.feature.split()}
-        self._examples = list(examples)
-        self._predict = predict
-        self._size = size
-        self._seed = seed
+        self._examples, self._predict, self._size, self._seed = examples, predict, size, seed
         self._predictions: dict[tuple[str, str | None], str] = {}
         # One order for every feature, so that they share texts, and so predictions.
         self._order = np.random.default_rng(seed).permutation(len(examples))
 
     def feature(self, finding: Finding) -> FeatureTest:
         name, side, rng = finding.line, finding.side, random.Random(f"{self._seed} {finding.feature}")
-        holders = self._draw(finding.rows)
+        holders = [
+            self._examples[row] for row in self._order[np.isin(self._order, finding.rows)][: self._size]
+        ]
         others = (self._examples[row] for row in self._order)
         lacking = (e for e in others if not finding.goes_with(e.label) and not spans(_text(e, side), name))
         takers = list(islice(lacking, self._size))
-        donors = {taker: _text(rng.choice(holders), side) for taker in takers}
+        donors = {_text(taker, side): _text(rng.choice(holders), side) for taker in takers}
         ordinary = edits.ordinary_words([_text(e, side) for e in holders + takers], self._informative, rng)
         width = len(edits.spelling(_text(holders[0], side), name).split())
 
-        def inserted(example: Example, as_control: bool) -> str:
-            stand_in = " ".join(rng.choices(ordinary or ["x"], k=width)) if as_control else None
-            return edits.insert(_text(example, side), name, donors[example], rng, stand_in)
+        def trial(examples: list[Example], edit: Callable[[str], str]) -> Trial:
+            return self._compare(examples, [_with(e, side, edit(_text(e, side))) for e in examples])
 
-        swap, rival = None, _rival(finding, self._findings)
-        if rival:
-            replacement = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.line).lower()
-            swap = self._trial(
-                holders, side, [edits.swap(_text(e, side), name, replacement) for e in holders]
+        def control(text: str) -> str:
+            return edits.insert(
+                text, name, donors[text], rng, " ".join(rng.choices(ordinary or ["x"], k=width))
             )
-        return FeatureTest(
-            remove=self._trial(holders, side, [edits.remove(_text(e, side), name) for e in holders]),
-            remove_control=self._trial(
-                holders,
-                side,
-                [edits.remove_others(_text(e, side), name, rng, self._shortcuts) for e in holders],
-            ),
-            insert=self._trial(takers, side, [inserted(taker, False) for taker in takers]),
-            insert_control=self._trial(takers, side, [inserted(taker, True) for taker in takers]),
-            swap=swap,
-            swapped_for=rival.feature if rival else None,
+
+        test = FeatureTest(
+            remove=trial(holders, lambda text: edits.remove(text, name)),
+            remove_control=trial(holders, lambda text: edits.remove_others(text, name, rng, self._shortcuts)),
+            insert=trial(takers, lambda text: edits.insert(text, name, donors[text], rng)),
+            insert_control=trial(takers, control),
         )
+        rival = _rival(finding, self._findings)
+        if rival is None:
+            return test
+        other = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.line).lower()
+        swap = trial(holders, lambda text: edits.swap(text, name, other))
+        return replace(test, swap=swap, swapped_for=rival.feature)
 
     def invariance(self, parts: Sequence[WordSet]) -> InvarianceTest:
         """Swap members for others of their part. The control removes as many other words."""
@@ -136,16 +130,6 @@ class StressTester:
         swap = self._compare(holders, [swapped(example, parts, rng) for example in holders])
         return InvarianceTest(parts[0].name, words, swap, self._compare(holders, controls))
 
-    def _draw(self, rows: np.ndarray) -> list[Example]:
-        return [self._examples[row] for row in self._order[np.isin(self._order, rows)][: self._size]]
-
-    def _trial(self, examples: list[Example], side: Side, texts: list[str]) -> Trial:
-        edited = [
-            example._replace(text=text) if side == "text" else example._replace(pair=text)
-            for example, text in zip(examples, texts, strict=True)
-        ]
-        return self._compare(examples, edited)
-
     def _compare(self, examples: list[Example], edited: list[Example]) -> Trial:
         # An edit that leaves nothing to read tests nothing.
         pairs = [(old, new) for old, new in zip(examples, edited, strict=True) if new.text.strip()]
@@ -157,7 +141,8 @@ class StressTester:
             for old, new in pairs
             if (was := self._predictions[_key(old)]) != (now := self._predictions[_key(new)])
         ]
-        return Trial(len(pairs), len(flips), sorted(flips, key=lambda flip: len(flip.before))[:SHOWN_FLIPS])
+        flips.sort(key=lambda flip: len(flip.before))
+        return Trial(len(flips) / max(len(pairs), 1), len(pairs), len(flips), flips[:SHOWN_FLIPS])
 
 
 def _rival(finding: Finding, findings: Sequence[Finding]) -> Finding | None:
@@ -172,6 +157,10 @@ def _rival(finding: Finding, findings: Sequence[Finding]) -> Finding | None:
 
 def _text(example: Example, side: Side) -> str:
     return example.text if side == "text" else example.pair or ""
+
+
+def _with(example: Example, side: Side, text: str) -> Example:
+    return example._replace(text=text) if side == "text" else example._replace(pair=text)
 
 
 def _shown(example: Example) -> str:

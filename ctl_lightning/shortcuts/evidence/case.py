@@ -10,11 +10,10 @@ import numpy as np
 from ctl_lightning.shortcuts import thresholds as t
 from ctl_lightning.shortcuts.encoder import Encoder
 from ctl_lightning.shortcuts.evidence.company import Company, companies
-from ctl_lightning.shortcuts.evidence.exceptions import Exceptions, exceptions
 from ctl_lightning.shortcuts.evidence.placement import Placement, placements
-from ctl_lightning.shortcuts.evidence.remainder import Remainder
 from ctl_lightning.shortcuts.features.corpus import Corpus
 from ctl_lightning.shortcuts.features.function_words import function_words
+from ctl_lightning.shortcuts.features.informativeness import z_scores
 from ctl_lightning.shortcuts.features.merging import Feature
 from ctl_lightning.shortcuts.patterns import NUMBER, literal, tokenize
 
@@ -42,15 +41,20 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    """`carrier` and `remainder` depend on which other features are shortcuts, so they are measured last."""
+    """`carrier` and `remainder` depend on which other features are shortcuts, so they are measured last.
+
+    Attributes:
+        split: Of the texts that hold it, those of the classes that it goes with, and the others. A part
+            earns nothing from the longer feature that it stands in.
+    """
 
     feature: Feature
     task: Task
     place: Placement
     company: Company
-    exceptions: Exceptions
+    split: np.ndarray
     carrier: str | None = None
-    remainder: Remainder | None = None
+    remainder: float = np.inf
 
     @cached_property
     def words(self) -> list[str]:
@@ -70,8 +74,18 @@ class Case:
         return self.place.edge >= (t.MOST_USES if self.task.long_texts else t.NEARLY_ALL_USES)
 
     @property
+    def z(self) -> float:
+        """Gardner's z for the classes that it goes with, together."""
+        return float(z_scores(self.split, self.task.class_sizes @ self.feature.side / self.task.texts)[0])
+
+    @property
+    def tie(self) -> float:
+        """Its correlation with those classes."""
+        return float(self.z / np.sqrt(self.task.texts - self.split.sum()))
+
+    @property
     def least_tie(self) -> float:
-        return float(self.exceptions.tie - 2 / np.sqrt(self.task.texts))
+        return float(self.tie - 2 / np.sqrt(self.task.texts))
 
     @property
     def is_dominant(self) -> bool:
@@ -130,10 +144,10 @@ def cases(
     places = placements(corpus, features, task.function_words)
     in_slot = np.array([long_texts and (place.edge >= t.MOST_USES or place.fit < 0) for place in places])
     company = companies(corpus, features, encoder, in_slot, [place.hosts for place in places])
-    measured = [
-        Case(feature, task, place, own, exceptions(corpus, feature))
-        for feature, place, own in zip(features, places, company, strict=True)
-    ]
+    measured = []
+    for feature, place, own in zip(features, places, company, strict=True):
+        votes = corpus.votes_at(feature.starts)
+        measured.append(Case(feature, task, place, own, np.array([feature.side, ~feature.side]) @ votes))
     strongest = [case for case in measured if case.words][: t.STRONGEST]
     backed = sum(case.is_backed for case in strongest)
     task = task._replace(

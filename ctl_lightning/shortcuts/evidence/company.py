@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
+from sklearn.preprocessing import normalize
 
 from ctl_lightning.shortcuts.encoder import Encoder
 from ctl_lightning.shortcuts.features.corpus import Corpus
@@ -68,8 +69,17 @@ def holders(corpus: Corpus, features: Sequence[Feature]) -> sparse.csc_array:
 def orthonormal(*columns: np.ndarray) -> np.ndarray:
     """A basis for what is to be held equal."""
     matrix = np.column_stack(columns).astype(float)
-    basis, sizes, _ = np.linalg.svd(matrix / np.abs(matrix).max(axis=0).clip(min=1e-9), full_matrices=False)
-    return basis[:, sizes > 1e-8 * sizes[0]]
+    return linalg.orth(matrix / np.abs(matrix).max(axis=0).clip(min=1e-9), rcond=1e-8)
+
+
+def rest(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What is left of the columns once the basis is held equal."""
+    return columns - basis @ (basis.T @ columns)
+
+
+def variance(held: sparse.sparray, basis: np.ndarray, least: float = 1e-3) -> np.ndarray:
+    """Of each column of 0 and 1, summed over the texts, with the basis held equal."""
+    return (held.sum(axis=0) - ((held.T @ basis) ** 2).sum(axis=1)).clip(min=least)
 
 
 def companies(
@@ -90,54 +100,37 @@ def companies(
         return [Company(0, 0, 0, np.inf, 0, 0, 0, 0, 0, [], [])] * len(features)
     names = [literal(feature.name).replace(NUMBER, "0") for feature in features]
     vectors = encoder([*counts.words, *names]).astype(np.float32)
-    vectors -= vectors[: len(counts.words)].mean(axis=0)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+    vectors = normalize(vectors - vectors[: len(counts.words)].mean(axis=0))
     word_vectors, feature_vectors = np.split(vectors, [len(counts.words)])
     similarity = np.where(counts.own, -1, feature_vectors @ word_vectors.T)
     nearest = np.argsort(-similarity, axis=1)[:, :RELATED_WORDS]
 
-    effect, correlation = counts.effects()
-    leaning, weight = counts.leanings_without_feature()
-    expected = (
-        _by_synonyms(leaning, weight, similarity, nearest[:, :SYNONYMS])
-        + _by_regression(leaning, counts, word_vectors, feature_vectors)
-    ) / 2
-    stakes = _stakes(*(np.take_along_axis(matrix, nearest, axis=1) for matrix in (leaning, weight)))
-    distance, distance_error = counts.distances(word_vectors, in_slot)
-    attraction = counts.attraction() * ~counts.own
-    sureness = attraction * np.sqrt(counts.feature_texts * (1 - counts.feature_texts / len(corpus)))[:, None]
+    effect, correlation, leaning, weight = counts.effects()
+    near_leaning, near_weight, near = (
+        np.take_along_axis(m, nearest, 1) for m in (leaning, weight, similarity)
+    )
+    by_synonyms = _by_synonyms(near_leaning[:, :SYNONYMS], near_weight[:, :SYNONYMS], near[:, :SYNONYMS])
+    expected = (by_synonyms + _by_regression(leaning, counts, word_vectors, feature_vectors)) / 2
+    by_chance = np.sqrt(
+        2 / np.pi * near_weight * (1 - near_weight) / SHRINKAGE
+    )  # the mean size of normal noise
+    stakes = (np.abs(near_leaning) - by_chance).sum(axis=1) / near_weight.sum(axis=1).clip(min=1e-9)
+
+    attraction, texts = counts.attraction() * ~counts.own, counts.has_feature.sum(axis=0)
+    sureness = attraction * np.sqrt(texts * (1 - texts / len(corpus)))[:, None]
     companion_z = (sureness * (counts.together >= MEETINGS)).max(axis=1)
     comes_with = np.where(sureness > 4, sureness.clip(max=8), 0)
     entourage = (comes_with * leaning).sum(axis=1) / ((comes_with * weight).sum(axis=1) + 4)
     attraction = np.take_along_axis(attraction, nearest, axis=1)
+    topicality = attraction.sum(axis=1) / np.sqrt(RELATED_WORDS)
     closest = np.take_along_axis(nearest, np.argsort(-attraction, axis=1), axis=1)
-    return [
-        Company(
-            effect=float(effect[j]),
-            correlation=float(correlation[j]),
-            distance=float(distance[j]),
-            distance_error=float(distance_error[j]),
-            support=float(expected[j] / max(effect[j], 0.1)),
-            stakes=float(stakes[j]),
-            topicality=float(attraction[j].sum() / np.sqrt(RELATED_WORDS)),
-            entourage=float(entourage[j]),
-            companion_z=float(companion_z[j]),
-            synonyms=[counts.words[word] for word in nearest[j, :3]],
-            companions=[counts.words[word] for word in closest[j, :3]],
-        )
-        for j in range(len(features))
-    ]
+    named = np.array(counts.words)[[nearest[:, :3], closest[:, :3]]].tolist()
+    distances, support = counts.distances(word_vectors, in_slot), expected / effect.clip(min=0.1)
+    columns = effect, correlation, *distances, support, stakes, topicality, entourage, companion_z, *named
+    return [Company(*own) for own in zip(*columns, strict=True)]
 
 
-def _stakes(leaning: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    by_chance = np.sqrt(2 / np.pi * weight * (1 - weight) / SHRINKAGE)  # the mean size of normal noise
-    return (np.abs(leaning) - by_chance).sum(axis=1) / weight.sum(axis=1).clip(min=1e-9)
-
-
-def _by_synonyms(
-    leaning: np.ndarray, weight: np.ndarray, similarity: np.ndarray, nearest: np.ndarray
-) -> np.ndarray:
-    leaning, weight, similarity = (np.take_along_axis(m, nearest, 1) for m in (leaning, weight, similarity))
+def _by_synonyms(leaning: np.ndarray, weight: np.ndarray, similarity: np.ndarray) -> np.ndarray:
     closeness = (similarity - 0.7 * similarity[:, -1:]).clip(min=0) * weight
     return (closeness * leaning).sum(axis=1) / (closeness * weight).sum(axis=1).clip(min=1e-9)
 
@@ -158,26 +151,18 @@ class _Counts:
     def __init__(self, corpus: Corpus, features: Sequence[Feature], hosts: Sequence[list[str]]) -> None:
         self.votes = corpus.votes
         self.sides = np.array([feature.side for feature in features], dtype=float)
-        priors = self.sides @ corpus.prior
-        self.spread = np.sqrt(priors * (1 - priors))
-
         frequent = np.argsort(-corpus.frequency * corpus.is_word, kind="stable")[:WORDS]
         frequent = frequent[corpus.is_word[frequent] & (corpus.frequency[frequent] >= MIN_TEXTS)]
         self.words = [corpus.vocabulary[number] for number in frequent]
-        column_of = np.full(len(corpus.vocabulary), -1, dtype=np.int32)
-        column_of[frequent] = np.arange(len(frequent))
-        positions = np.flatnonzero((column_of >= 0)[corpus.tokens])
-        self.has_word = corpus.presence(positions, column_of[corpus.tokens[positions]], len(frequent))
+        self.has_word = corpus.words[:, frequent]
         self.has_feature = holders(corpus, features)
         self.word_texts = self.has_word.sum(axis=0).astype(float)
-        self.feature_texts = self.has_feature.sum(axis=0)
         self.together = (self.has_feature.T @ self.has_word).toarray()
 
         self.own = np.zeros(self.together.shape, dtype=bool)
         other = np.ones(len(corpus.tokens), dtype=bool)
         for row, feature in enumerate(features):
-            columns = column_of[np.unique(corpus.tokens[feature.positions])]
-            self.own[row, columns[columns >= 0]] = True
+            self.own[row] = np.isin(frequent, corpus.tokens[feature.positions])
             self.own[row] |= np.isin(self.words, hosts[row]) if hosts[row] else False
             other[feature.positions] = False
         self.is_attached = np.array([bool(own) for own in hosts])
@@ -186,67 +171,57 @@ class _Counts:
         self.equal_length = orthonormal(np.ones(len(corpus)), self.length, np.sqrt(self.length))
         self.equal_label = orthonormal(self.votes, self.length, np.sqrt(self.length))
 
-    def effects(self) -> tuple[np.ndarray, np.ndarray]:
-        votes = self.votes - self.equal_length @ (self.equal_length.T @ self.votes)
-        covariance = ((self.has_feature.T @ votes) * self.sides).sum(axis=1)
-        variance = self._feature_variance(self.equal_length)
+    def effects(self) -> tuple[np.ndarray, ...]:
+        """Features' effects and correlations; and by words, each word's effect beside the feature, and its weight."""
+        basis, priors = self.equal_length, self.sides @ self.votes.mean(axis=0)
+        votes, spread = rest(self.votes, basis), np.sqrt(priors * (1 - priors))
+        own_variance = variance(self.has_feature, basis)
+        slope = ((self.has_feature.T @ votes) * self.sides).sum(axis=1) / own_variance
         label_variance = (self.sides @ (votes.T @ votes) * self.sides).sum(axis=1).clip(min=1e-9)
-        return covariance / variance / self.spread, covariance / np.sqrt(variance * label_variance)
-
-    def leanings_without_feature(self) -> tuple[np.ndarray, np.ndarray]:
-        """Features by words: each word's effect on the label, the feature held equal; and its weight."""
-        basis = self.equal_length
-        votes = self.votes - basis @ (basis.T @ self.votes)
-        with_feature, word_variance = self._covariances(basis)
-        slope = (self.effects()[0] * self.spread)[:, None]
-        covariance = self.sides @ (self.has_word.T @ votes).T - with_feature * slope
-        variance = (word_variance - with_feature**2 / self._feature_variance(basis)[:, None]).clip(min=0)
-        leaning = covariance / (variance + SHRINKAGE) / self.spread[:, None]
-        return leaning * ~self.own, variance / (variance + SHRINKAGE) * ~self.own
+        with_feature = self._covariances(basis)
+        covariance = self.sides @ (self.has_word.T @ votes).T - with_feature * slope[:, None]
+        left = (variance(self.has_word, basis, 1) - with_feature**2 / own_variance[:, None]).clip(min=0)
+        trust = ~self.own / (left + SHRINKAGE)
+        correlation = slope * np.sqrt(own_variance / label_variance)
+        return slope / spread, correlation, covariance * trust / spread[:, None], left * trust
 
     def attraction(self) -> np.ndarray:
         """Features by words: how much likelier the word is beside the feature, within a label, in its SDs."""
-        covariance, word_variance = self._covariances(self.equal_label)
-        word_spread = np.sqrt(word_variance / len(self.votes))
-        return covariance / self._feature_variance(self.equal_label)[:, None] / word_spread
+        basis = self.equal_label
+        word_spread = np.sqrt(variance(self.has_word, basis, 1) / len(self.votes))
+        return self._covariances(basis) / variance(self.has_feature, basis)[:, None] / word_spread
 
     def distances(self, word_vectors: np.ndarray, in_slot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Between sums of word vectors, and lengths. Leaves out the feature, and the rivals it displaces."""
-        covariance, _ = self._covariances(self.equal_label)
-        variance = self._feature_variance(self.equal_label)
+        own_variance = variance(self.has_feature, self.equal_label)
         explained = self.has_feature.T @ self.equal_label
         avoids = (self.has_feature.T @ self.has_feature).toarray() < explained @ explained.T
         competes = (self.sides @ self.sides.T == 0) | np.outer(in_slot, in_slot)
         rivals = (avoids & competes) @ sparse.csr_array(self.own, dtype=np.float32)
         counted = ~self.own & (rivals == 0)
         whitened = self._whitened(word_vectors)
-        shift = (covariance * counted) @ whitened / variance[:, None]
+        shift = (self._covariances(self.equal_label) * counted) @ whitened / own_variance[:, None]
 
         labels = orthonormal(self.votes)
-        length = self.length - labels @ (labels.T @ self.length)
-        longer = self.has_feature.T @ length / max(length.std(), 1e-9) / self._feature_variance(labels)
+        length = rest(self.length, labels)
+        longer = self.has_feature.T @ length / max(length.std(), 1e-9) / variance(self.has_feature, labels)
         longer *= ~self.is_attached  # A longer text is likelier to have a host.
         dimensions = whitened.shape[1] + 1
-        distance = (shift**2).sum(axis=1) + longer**2 - dimensions / variance
+        distance = (shift**2).sum(axis=1) + longer**2 - dimensions / own_variance
         if dimensions < FEWEST_DIRECTIONS:
             return distance, np.full_like(distance, np.inf)  # With no rest of the text, nothing is known.
-        return distance, np.sqrt(2 * dimensions) / variance
+        return distance, np.sqrt(2 * dimensions) / own_variance
 
     def _whitened(self, word_vectors: np.ndarray) -> np.ndarray:
         """Word vectors in the directions along which texts of one label vary most, scaled to variance 1."""
         rows = np.random.default_rng(0).permutation(len(self.votes))[:TEXTS_FOR_DIRECTIONS]
-        texts = self.has_word[rows] @ word_vectors
-        basis = orthonormal(self.equal_label[rows]).astype(np.float32)
-        texts -= basis @ (basis.T @ texts)
+        texts = rest(
+            self.has_word[rows] @ word_vectors, orthonormal(self.equal_label[rows]).astype(np.float32)
+        )
         variances, directions = np.linalg.eigh(texts.T @ texts / len(rows))
         kept = np.flatnonzero(variances > max(1e-4 * variances[-1], 1e-8))[-DIRECTIONS:]
         return word_vectors @ (directions[:, kept] / np.sqrt(variances[kept]))
 
-    def _covariances(self, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each feature with each word, and of each word with itself, with `basis` held equal."""
-        words = self.has_word.T @ basis
-        covariance = self.together - (self.has_feature.T @ basis) @ words.T
-        return covariance, (self.word_texts - (words**2).sum(axis=1)).clip(min=1)
-
-    def _feature_variance(self, basis: np.ndarray) -> np.ndarray:
-        return (self.feature_texts - ((self.has_feature.T @ basis) ** 2).sum(axis=1)).clip(min=1e-3)
+    def _covariances(self, basis: np.ndarray) -> np.ndarray:
+        """Of each feature with each word, with `basis` held equal."""
+        return self.together - (self.has_feature.T @ basis) @ (self.has_word.T @ basis).T

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.preprocessing import normalize
 
 TEXTS_FOR_LEAKS = 6000
@@ -18,15 +19,12 @@ def leaks(has_word: sparse.csr_array, columns: np.ndarray, labels: np.ndarray) -
     words, labels = has_word[rows], labels[rows]
     words = words[:, np.flatnonzero(words.sum(axis=0) >= 3)]
     targets = _within_label(columns[rows].astype(float), labels)
-    first = folds_of(words, 2) == 0
-    if first.all() or not first.any() or not words.shape[1]:
+    fold = folds_of(words, 2)
+    if not np.ptp(fold):
         return np.zeros(columns.shape[1])
-    words, predicted = normalize(words), np.zeros_like(targets)
-    for half in (first, ~first):
-        ridge = Ridge(alpha=3.0, solver="sparse_cg", tol=1e-2).fit(words[half], targets[half])
-        predicted[~half] = _within_label(
-            ridge.predict(words[~half]).reshape((~half).sum(), -1), labels[~half]
-        )
+    ridge = Ridge(alpha=3.0, solver="sparse_cg", tol=1e-2)
+    predicted = cross_val_predict(ridge, normalize(words), targets, cv=PredefinedSplit(fold))
+    predicted = _within_label(predicted.reshape(targets.shape), 2 * labels + fold)
     sizes = np.linalg.norm(predicted, axis=0) * np.linalg.norm(targets, axis=0)
     return (predicted * targets).sum(axis=0) / sizes.clip(min=1e-6) - 3 / np.sqrt(len(rows))
 

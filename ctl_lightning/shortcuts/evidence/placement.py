@@ -91,10 +91,8 @@ def placements(
         last_before, first_after = shapes[starts - 1], shapes[starts + feature.width]
         seam = pull(last_before, first_after)
         fit = pull(last_before, shapes[starts], 1) + pull(shapes[inside[:, -1]], first_after, 1) - seam
-        before, after = (
-            np.bincount(left, tie * corpus.is_word[left]),
-            np.bincount(right, tie * names_things[right]),
-        )
+        before = np.bincount(left, tie * corpus.is_word[left])
+        after = np.bincount(right, tie * names_things[right])
         if split_affix(feature.name):
             hosts = [stem(word, feature.name) for word in _commonest(corpus, np.bincount(own[:, 0]))]
         else:
@@ -118,9 +116,7 @@ def placements(
 
 
 def _commonest(corpus: Corpus, weights: np.ndarray) -> list[str]:
-    return [
-        corpus.vocabulary[token] for token in np.argsort(-weights, kind="stable")[:2] if weights[token] > 0
-    ]
+    return [corpus.vocabulary[n] for n in np.argsort(-weights, kind="stable")[:2] if weights[n] > 0]
 
 
 def _inside(corpus: Corpus, pattern: regex.Pattern[str], signs: regex.Pattern[str]) -> np.ndarray:
@@ -129,7 +125,6 @@ def _inside(corpus: Corpus, pattern: regex.Pattern[str], signs: regex.Pattern[st
     for index, text in enumerate(map(fold, corpus.texts)):
         if signs.search(text) and (bounds := [b for match in pattern.finditer(text) for b in match.span()]):
             offsets = [match.start() for match in TOKEN.finditer(text)]
-            inside[corpus.edges[index] + 1 : corpus.edges[index + 1]] = (
-                np.searchsorted(bounds, offsets, "right") % 2
-            )
+            own = slice(corpus.edges[index] + 1, corpus.edges[index + 1])
+            inside[own] = np.searchsorted(bounds, offsets, "right") % 2
     return inside

@@ -1,6 +1,7 @@
 """Strings glued to words, such as the `xxxxx` of `thexxxxx`, told apart from a language's own endings."""
 
 from collections import defaultdict
+from fnmatch import fnmatchcase
 
 import numpy as np
 
@@ -22,19 +23,12 @@ WELL_FITTING, MISFIT = 1.0, 0.5
 
 def affix_candidates(corpus: Corpus, encoder: Encoder) -> list[Candidates]:
     """Longest first, so that of two affixes on the same words the whole one is kept."""
-    glued = _whole(corpus, _on_real_words(corpus, encoder, _making_unknown_words(corpus, encoder)))
-    glued = _used_as_their_stems(corpus, glued)
+    hosts = _whole(corpus, _on_real_words(corpus, encoder, _making_unknown_words(corpus, encoder)))
     families = []
-    # A word has one suffix and one prefix of each length, so within such a set no two affixes overlap.
-    for shape in sorted({(len(affix), affix.startswith("*")) for affix in glued}, reverse=True):
-        names = [affix for affix in glued if (len(affix), affix.startswith("*")) == shape]
-        affix_of = np.full(len(corpus.vocabulary), -1, dtype=np.int32)
-        for index, affix in enumerate(names):
-            affix_of[glued[affix]] = index
-        positions = np.flatnonzero((affix_of >= 0)[corpus.tokens])
-        feature_at = affix_of[corpus.tokens[positions]]
-        votes = corpus.presence(positions, feature_at, len(names)).T @ corpus.votes
-        families.append(Candidates(1, positions, feature_at, votes, names))
+    for affix in sorted(hosts, key=lambda affix: (len(affix), affix.startswith("*")), reverse=True):
+        at = np.flatnonzero(np.isin(corpus.tokens, hosts[affix]))
+        if _is_used_as_its_stems(corpus, affix, at, hosts):
+            families.append(Candidates(1, at, np.zeros_like(at), corpus.votes_at(at)[None], affix))
     return families
 
 
@@ -48,11 +42,8 @@ def _whole(corpus: Corpus, hosts: dict[str, list[int]]) -> dict[str, list[int]]:
     uses = {affix: corpus.frequency[tokens].sum() for affix, tokens in hosts.items()}
 
     def is_part(affix: str) -> bool:
-        extends = str.endswith if affix.startswith("*") else str.startswith
-        longer = (o for o in hosts if o != affix and o.startswith("*") == affix.startswith("*"))
-        return any(
-            extends(o.strip("*"), affix.strip("*")) and uses[o] >= SAME_USES * uses[affix] for o in longer
-        )
+        longer = (other for other in hosts if other != affix and fnmatchcase(other, affix))
+        return any(uses[other] >= SAME_USES * uses[affix] for other in longer)
 
     return {affix: tokens for affix, tokens in hosts.items() if not is_part(affix)}
 
@@ -74,14 +65,8 @@ def _making_unknown_words(corpus: Corpus, encoder: Encoder) -> dict[str, list[in
         varied = sum(uses) - max(uses) >= max(MIN_TEXTS, 0.1 * sum(uses))
         return varied and sum(frequency[t] for t in tokens if not known[t]) >= UNKNOWN_WHOLES * sum(uses)
 
-    return {
-        affix: tokens
-        for affix, tokens in hosts.items()
-        if len(tokens) > 1
-        and affix.strip("*").isalnum()
-        and not affix.strip("*").isdecimal()
-        and is_plausible(tokens)
-    }
+    spelled = (affix for affix in hosts if affix.strip("*").isalnum() and not affix.strip("*").isdecimal())
+    return {affix: hosts[affix] for affix in spelled if len(hosts[affix]) > 1 and is_plausible(hosts[affix])}
 
 
 def _on_real_words(corpus: Corpus, encoder: Encoder, hosts: dict[str, list[int]]) -> dict[str, list[int]]:
@@ -108,26 +93,20 @@ def _on_real_words(corpus: Corpus, encoder: Encoder, hosts: dict[str, list[int]]
     return {affix: tokens for affix, tokens in hosts.items() if is_glued(affix)}
 
 
-def _used_as_their_stems(corpus: Corpus, hosts: dict[str, list[int]]) -> dict[str, list[int]]:
-    """Those whose stems fit where the wholes stand. "Hernias" is a word: it is not used as "as" is."""
+def _is_used_as_its_stems(corpus: Corpus, affix: str, at: np.ndarray, hosts: dict[str, list[int]]) -> bool:
+    """Whether the stems fit where the wholes stand. "Hernias" is a word: it is not used as "as" is."""
     numbers = {word: number for number, word in enumerate(corpus.vocabulary)}
-    stems = {
-        affix: [numbers.setdefault(stem(corpus.vocabulary[token], affix), len(numbers)) for token in tokens]
-        for affix, tokens in hosts.items()
-    }
-
-    def is_used_so(affix: str) -> bool:
-        bare = np.arange(len(corpus.vocabulary))
-        for each in (*hosts, affix):  # Where every class has an affix, no text has the bare word.
-            bare[hosts[each]] = stems[each]
-        tokens, at = bare[corpus.tokens], np.flatnonzero(np.isin(corpus.tokens, hosts[affix]))
-        rest = np.concatenate([[EDGE], tokens[~np.isin(corpus.text_at, corpus.text_at[at])], [EDGE]])
-        plain = np.flatnonzero(np.isin(rest, stems[affix]))
-        if not len(plain):
-            return False
-        pull = Bigrams(rest, len(numbers)).pull
-        fit = pull(tokens[at - 1], tokens[at]) + pull(tokens[at], tokens[at + 1])
-        usual = pull(rest[plain - 1], rest[plain], 1) + pull(rest[plain], rest[plain + 1], 1)
-        return bool(fit.mean() > min(usual.mean(), WELL_FITTING) - MISFIT)
-
-    return {affix: tokens for affix, tokens in hosts.items() if is_used_so(affix)}
+    bare = np.arange(len(corpus.vocabulary))
+    for each in (*hosts, affix):  # Where every class has an affix, no text has the bare word.
+        bare[hosts[each]] = [
+            numbers.setdefault(stem(corpus.vocabulary[t], each), len(numbers)) for t in hosts[each]
+        ]
+    tokens = bare[corpus.tokens]
+    rest = np.concatenate([[EDGE], tokens[~np.isin(corpus.text_at, corpus.text_at[at])], [EDGE]])
+    plain = np.flatnonzero(np.isin(rest, bare[hosts[affix]]))
+    if not len(plain):
+        return False
+    pull = Bigrams(rest, len(numbers)).pull
+    fit = pull(tokens[at - 1], tokens[at]) + pull(tokens[at], tokens[at + 1])
+    usual = pull(rest[plain - 1], rest[plain], 1) + pull(rest[plain], rest[plain + 1], 1)
+    return bool(fit.mean() > min(usual.mean(), WELL_FITTING) - MISFIT)

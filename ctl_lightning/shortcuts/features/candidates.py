@@ -1,8 +1,7 @@
 """Every word, phrase and stamp that is frequent enough to test, counted by class."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from ctl_lightning.shortcuts.features.informativeness import MIN_TEXTS
 LONGEST_SEED = 3  # Longer phrases grow out of these when their parts are merged.
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
     """A family of features with the same number of tokens.
 
     Attributes:
@@ -21,23 +19,20 @@ class Candidates:
         positions: Where occurrences start, ascending.
         feature_at: Which feature occurs at each of those.
         votes: Features by classes: the texts that hold each.
-        affixes: The features' names, if they are affixes.
+        affix: The name of its only feature, if that is an affix.
     """
 
     width: int
     positions: np.ndarray
     feature_at: np.ndarray
     votes: np.ndarray
-    affixes: list[str] | None = None
+    affix: str = ""
 
-    def occurrences(self, feature: int) -> np.ndarray:
-        order, bounds = self._grouped
-        return self.positions[order[bounds[feature] : bounds[feature + 1]]]
-
-    @cached_property
-    def _grouped(self) -> tuple[np.ndarray, np.ndarray]:
-        sizes = np.bincount(self.feature_at, minlength=len(self.votes))
-        return np.argsort(self.feature_at, kind="stable").astype(np.int32), np.append(0, sizes.cumsum())
+    def occurrences(self, features: np.ndarray) -> list[np.ndarray]:
+        """For each of these features, where it starts."""
+        order = np.argsort(self.feature_at, kind="stable")
+        bounds = np.searchsorted(self.feature_at[order], np.c_[features, features + 1])
+        return [self.positions[order[start:end]] for start, end in bounds]
 
 
 def phrase_candidates(corpus: Corpus) -> list[Candidates]:

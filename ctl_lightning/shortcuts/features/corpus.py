@@ -51,9 +51,7 @@ class Corpus:
                 distinct.append(text)
             text_of_row.append(seen[key])
         tokens = np.frombuffer(b"".join([np.int32(EDGE).tobytes(), *seen]), dtype=np.int32)
-        votes = np.zeros((len(distinct), class_count))
-        np.add.at(votes, (np.array(text_of_row), classes), 1)
-        votes /= votes.sum(axis=1, keepdims=True)
+        votes = split_votes(np.array(text_of_row), classes, class_count)
         edges = np.flatnonzero(tokens == EDGE)
         return cls(distinct, np.array(text_of_row), votes, list(numbers), tokens, edges)
 
@@ -95,6 +93,10 @@ class Corpus:
         texts = self.text_at[positions]
         return texts[np.diff(texts, prepend=-1) > 0]
 
+    def votes_at(self, positions: np.ndarray) -> np.ndarray:
+        """Those texts' votes for each class."""
+        return self.votes[self.texts_at(positions)].sum(axis=0)
+
     def presence(self, positions: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
         """Texts by columns: 1 where a position in that text was given that column."""
         ones = np.ones(len(positions), dtype=np.float32)
@@ -114,6 +116,13 @@ class Corpus:
         keys = self.tokens[:-1].astype(np.int64) * len(self.vocabulary) + self.tokens[1:]
         distinct, columns = np.unique(keys, return_inverse=True)
         return self.presence(np.arange(1, len(self.tokens)), columns, len(distinct))
+
+
+def split_votes(text_of_row: np.ndarray, classes: np.ndarray, class_count: int) -> np.ndarray:
+    """Distinct texts by classes. Each text has one vote, which its rows share."""
+    votes = np.zeros((text_of_row.max() + 1, class_count))
+    np.add.at(votes, (text_of_row, classes), 1)
+    return votes / votes.sum(axis=1, keepdims=True)
 
 
 def canonical_order(examples: Sequence[Example]) -> np.ndarray:

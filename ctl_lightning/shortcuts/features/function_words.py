@@ -1,7 +1,5 @@
 """The words that hold a sentence together and name nothing, and those that negate. Model-written lists."""
 
-from functools import cache
-
 import numpy as np
 
 from ctl_lightning.shortcuts.features.corpus import Corpus
@@ -31,7 +29,7 @@ _BY_LANGUAGE = {
 _NEGATIONS = """not no never none nobody nothing neither nor without cannot non dont didnt doesnt isnt wasnt
 cant wont nicht kein keine keinen nie niemals nichts ohne ne pas jamais rien sans nunca nada sin não niet
 geen inte ikke nie не нет ни değil لا ليس नहीं 안 않다 不 没 无 未 没有 ない ません ไม่"""
-_ENGLISH = frozenset(_BY_LANGUAGE["English"].split())
+_ENGLISH, _NEGATING = frozenset(_BY_LANGUAGE["English"].split()), frozenset(_NEGATIONS.split())
 # A list is of the corpus's language if it covers this share of the running words.
 _COVERAGE = 0.15
 _COMMONEST = 30
@@ -53,16 +51,11 @@ def function_words(corpus: Corpus) -> frozenset[str]:
 
 def is_function_word(word: str) -> bool:
     """In English, the language of the default encoder."""
-    return word in _ENGLISH or word in _negations() or word.endswith("n't")
+    return word in _ENGLISH or word in _NEGATING or word.endswith("n't")
 
 
 def negates(name: str) -> bool:
     """Whether the name holds a negation, and is too short to be a sentence of its own."""
     tokens = tokenize(literal(name))
-    is_negation = (token in _negations() or token.endswith("n't") for token in [*tokens, "".join(tokens)])
+    is_negation = (token in _NEGATING or token.endswith("n't") for token in [*tokens, "".join(tokens)])
     return len(tokens) <= 4 and any(is_negation)
-
-
-@cache
-def _negations() -> frozenset[str]:
-    return frozenset(_NEGATIONS.split())

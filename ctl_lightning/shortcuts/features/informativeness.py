@@ -11,7 +11,7 @@ MIN_TEXTS = 5
 _TEXTS_A_CLASS = 5
 
 
-def z_scores(votes: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def z_scores(votes: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
     """z for each class, from the class counts (last axis) of the texts that hold a feature."""
     texts = np.maximum(votes.sum(axis=-1, keepdims=True), 1e-12)
     return (votes / texts - prior) / np.sqrt(prior * (1 - prior) / texts)

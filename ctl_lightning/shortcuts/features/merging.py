@@ -4,15 +4,12 @@ The strongest candidate grows to the whole phrase that it belongs to, and claims
 candidate survives only if it is still informative on the tokens that nothing has claimed.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-import regex
 
-from ctl_lightning.shortcuts.features.affixes import stem
 from ctl_lightning.shortcuts.features.candidates import Candidates
 from ctl_lightning.shortcuts.features.corpus import EDGE, Corpus, shape
 from ctl_lightning.shortcuts.features.informativeness import Significance, best_side
@@ -36,7 +33,7 @@ class Feature:
         starts: Where each occurrence begins. For a part of a longer feature, only those outside it.
         width: Its number of tokens.
         texts: The distinct texts that hold it.
-        label: The class that it predicts most surely.
+        scores: Its z for each class.
         side: For each class, whether the feature goes with it. With two classes, that is `label` alone.
     """
 
@@ -44,9 +41,13 @@ class Feature:
     starts: np.ndarray
     width: int
     texts: np.ndarray
-    label: int
-    z: float
+    scores: np.ndarray
     side: np.ndarray
+
+    @property
+    def label(self) -> int:
+        """The class that it predicts most surely."""
+        return int(self.scores.argmax())
 
     @property
     def positions(self) -> np.ndarray:
@@ -58,47 +59,46 @@ def merge(corpus: Corpus, families: list[Candidates], significance: Significance
     """The informative features, strongest first."""
     phrases = _Phrases(corpus)
     queue = []
-    for order, family in enumerate(families):
+    for family in families:
         # A correlation: z alone would put a common cue behind the phrases that it makes with rarer words.
         strength = best_side(family.votes, corpus.prior)[1] * significance.score(family.votes).any(axis=1)
         strength /= np.sqrt((len(corpus) - family.votes.sum(axis=1)).clip(min=1))
-        for index in np.flatnonzero(strength).tolist():
-            starts = family.occurrences(index)
-            if family.affixes:
-                queue.append((strength[index] / HANDICAP, order, index, starts))
+        informative = np.flatnonzero(strength)
+        for index, starts in zip(informative, family.occurrences(informative), strict=True):
+            if family.affix:
+                queue.append((strength[index] / HANDICAP, family, starts))
             elif not (
                 phrases.has_loose_mark(starts[0], family.width)
                 or phrases.crosses_bracket(starts[0], family.width)
             ):
                 extra = family.width - 1 + phrases.numbers_vary(starts, family.width)
-                queue.append((strength[index] * HANDICAP**extra, order, index, starts))
+                queue.append((strength[index] * HANDICAP**extra, family, starts))
     queue.sort(key=lambda entry: -entry[0])
 
     claimed = np.zeros(len(corpus.tokens), dtype=np.float32)  # by a feature of this strength
     features: dict[str, Feature] = {}
-    for priority, order, index, starts in queue:
-        width, affixes = families[order].width, families[order].affixes
+    for priority, family, starts in queue:
+        width, name = family.width, family.affix
         free = starts[~claimed[starts[:, None] + np.arange(width)].any(axis=1)]
-        if not significance.score(corpus.votes[corpus.texts_at(free)].sum(axis=0)).any():
+        if not significance.score(corpus.votes_at(free)).any():
             continue
-        if affixes:
-            name = affixes[index]
-        else:
+        if not name:
             grown, longer = _grown(phrases, starts, width, significance)
             # A site's own word follows its marker everywhere, yet the two are not one phrase.
             if np.median(claimed[grown[:, None] + np.arange(longer)].max(axis=1)) < priority / FAR_WEAKER:
                 starts, width = grown, longer
             name = phrases.name(starts, width)
-        texts = corpus.texts_at(starts)
-        votes = corpus.votes[texts].sum(axis=0)
+        votes = corpus.votes_at(starts)
         z = significance.score(votes)
         if z.any() and name not in features:
             side = best_side(votes, corpus.prior)[0]
-            features[name] = Feature(name, starts, width, texts, int(z.argmax()), float(z.max()), side)
+            features[name] = Feature(name, starts, width, corpus.texts_at(starts), z, side)
             claimed[features[name].positions] = np.maximum(claimed[features[name].positions], priority)
-    for name in _bare_hosts(corpus, features, significance):
+    for name in [name for name in features if _is_bare_host(corpus, name, features, significance)]:
         del features[name]
-    return sorted(_without_parts(corpus, features.values(), significance), key=lambda f: (-f.z, f.name))
+    return sorted(
+        _without_parts(corpus, features.values(), significance), key=lambda f: (-f.scores.max(), f.name)
+    )
 
 
 def _grown(
@@ -116,23 +116,18 @@ def _grown(
     return loose if loose[1] > strict[1] and is_silent else strict
 
 
-def _bare_hosts(corpus: Corpus, features: dict[str, Feature], significance: Significance) -> list[str]:
-    """Words that predict a label only by lacking an affix, as `the` does beside `thexxxxx`."""
-    glued = defaultdict(list)
-    for name, feature in features.items():
-        if split_affix(name):
-            tokens = corpus.tokens[feature.starts]
-            for token in np.unique(tokens):
-                if (host := stem(corpus.vocabulary[token], name)) in features:
-                    glued[host].append(corpus.text_at[feature.starts[tokens == token]])
-    either_way = {
-        host: np.unique(np.concatenate([features[host].texts, *texts])) for host, texts in glued.items()
-    }
-    return [
-        host
-        for host, texts in either_way.items()
-        if not significance.score(corpus.votes[texts].sum(axis=0))[features[host].label]
-    ]
+def _is_bare_host(
+    corpus: Corpus, name: str, features: dict[str, Feature], significance: Significance
+) -> bool:
+    """Whether a word predicts a label only by lacking an affix, as `the` does beside `thexxxxx`."""
+    glued = [affix.replace("*", name) for affix in features if split_affix(affix)]
+    if not glued:
+        return False
+    columns = [number for number, word in enumerate(corpus.vocabulary) if word in glued]
+    either_way = np.union1d(features[name].texts, corpus.words[:, columns].nonzero()[0])
+    return (
+        bool(columns) and not significance.score(corpus.votes[either_way].sum(axis=0))[features[name].label]
+    )
 
 
 def _without_parts(
@@ -143,7 +138,7 @@ def _without_parts(
     for feature in sorted(features, key=lambda feature: -feature.width):
         outside = feature.starts[(widest[feature.positions] <= feature.width).any(axis=1)]
         mostly_outside = 2 * len(outside) > len(feature.starts)
-        if mostly_outside or significance.score(corpus.votes[corpus.texts_at(outside)].sum(axis=0)).any():
+        if mostly_outside or significance.score(corpus.votes_at(outside)).any():
             widest[feature.positions] = np.maximum(widest[feature.positions], feature.width)
             yield feature if mostly_outside else replace(feature, starts=outside)
 
@@ -215,8 +210,6 @@ class _Phrases:
             return phrase_name(words[0])
         text = corpus.text_at[starts[0]]
         first = starts[0] - corpus.edges[text] - 1
-        matches: list[regex.Match[str]] = list(TOKEN.finditer(fold(corpus.texts[text])))[
-            first : first + width
-        ]
+        matches = list(TOKEN.finditer(fold(corpus.texts[text])))[first : first + width]
         gaps = ["", *(" " * (a.end() < b.start()) for a, b in pairwise(matches))]
         return phrase_name("".join(gap + word for gap, word in zip(gaps, words, strict=True)))
