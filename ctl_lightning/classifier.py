@@ -226,11 +226,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         models = {name: _model_of(own) for name, own in {"this": self, **others}.items()}
         examples = _examples(*self._texts(X), y, groups)[0]
-        for name, model in models.items():
-            unknown = sorted(label_counts(examples).keys() - set(model.labels))
-            require(
-                not unknown, f"The classifier {name!r} has no label {listed(unknown)}. Spell y as in fit."
-            )
         return dict(
             compared({name: {"": answers_of(own, examples)} for name, own in models.items()})["splits"][""]
         )
@@ -315,7 +310,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         texts, pairs = self._texts(X)
         positions = LabelPositions(self.trained_.labels, "Correct it, or put None in its place.")
         labels = as_groups(y, len(texts), "labels")
-        return Batch.sampled(
+        items = (
             Item(
                 row,
                 texts[row],
@@ -325,6 +320,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
             for row, group in enumerate(as_groups(groups, len(texts)))
         )
+        return Batch.sampled(items, positions=positions)
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """From the model's order to that of `classes_`. A label that no training text had gets 0."""

@@ -148,7 +148,7 @@ class TextTable(DataModule):
             **self._reading(name),
         )
         log.info("%s", table.describe())
-        self.columns = {role: str(table.roles[role]) for role in ("text", "pair") if role in table.roles}
+        self.columns = {role: str(own) for role, own in table.roles.items() if not isinstance(own, list)}
         form = {name: getattr(table.form, name) for name in ("kind", "encoding", "separator", "sheet")}
         self.reading = {name: value for name, value in form.items() if value is not None}
         self.reading |= {f"{role}_column": column for role, column in table.roles.items()}

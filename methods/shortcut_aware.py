@@ -16,11 +16,12 @@ from ctl_lightning.encoders.word_encoder import WordEncoder
 from ctl_lightning.methods.sft import SFT
 from ctl_lightning.shortcuts import cue_model
 from ctl_lightning.shortcuts.by_label import make_plan, search
-from ctl_lightning.shortcuts.confounders import GROUP
+from ctl_lightning.shortcuts.confounders import GROUP, HIDDEN
 from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import shown
 from ctl_lightning.shortcuts.invariances.growth import grown
 from ctl_lightning.shortcuts.lists import read_shortcut_argument
+from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
 from ctl_lightning.training.batch import Split
@@ -101,10 +102,12 @@ class ShortcutAware(SFT):
         )
         originals = self.originals()
         plan = self._shared_plan(self.policy(listed, grouped), originals, val)
-        record = plan.record()
+        # A hidden group is named by its words, which a checkpoint must not hold.
+        sources = [HIDDEN_GROUP if name.startswith(HIDDEN) else name for name in plan.adjusted_for]
+        record = plan.record() | {"adjusted_for": sources}
         if groups_suffice:
             record["adjusted_for"] = [GROUP]
-        self.note(plan=record, has_groups=grouped)
+        self.note(plan=record, has_groups=grouped, sees_its_shortcuts=plan.is_complete)
         # A plan's classes are in alphabetical order.
         offsets = plan.offsets[:, np.searchsorted(sorted(self.labels), self.labels)]
         own, held_out = offsets[: len(originals)], offsets[len(originals) :]

@@ -16,7 +16,8 @@ from benchmarks.shipping import measures, tasks
 from benchmarks.tasks.samples import load
 from ctl_lightning import Example, cli
 from ctl_lightning.core.results import agreement_of
-from ctl_lightning.runs.load import save_model
+from ctl_lightning.store.run_folder import RunFolder
+from ctl_lightning.store.saving import save_model
 
 SEEDS = (1, 2, 3)
 ROWS = 100_000
@@ -87,7 +88,7 @@ def _timed(folder: Path) -> Counts:
     seconds = {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
         run, file = Path(scratch, "run"), Path(scratch, "new.jsonl")
-        save_model(model, run)
+        save_model(model, RunFolder(run))
         rows = islice(cycle(load(folder, "amazon")), ROWS)
         file.write_text("".join(json.dumps({"text": row.text}) + "\n" for row in rows), "utf-8")
         for verb, output in {"predict": "out.jsonl", "adapt": "adapted", "monitor": "checkup"}.items():

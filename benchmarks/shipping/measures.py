@@ -15,8 +15,11 @@ from ctl_lightning.deploy.explain import Explainer
 from ctl_lightning.deploy.monitor import checkup
 from ctl_lightning.estimates.belief import believe
 from ctl_lightning.estimates.drift import drift_of
-from ctl_lightning.runs.snapshots import snapshot_in, sure_enough
-from ctl_lightning.training.method import Method
+from ctl_lightning.estimates.snapshot import texts_of
+from ctl_lightning.model.answers import Decider
+from ctl_lightning.model.calibration import calibrated
+from ctl_lightning.model.engine import Engine
+from ctl_lightning.model.model import Model
 
 FEW = 200
 TARGETS = (0.8, 0.85, 0.9, 0.95)
@@ -27,21 +30,21 @@ def batch_of(examples: Sequence[Example]) -> Batch:
     return Batch.sampled(Item(row, e.text, None, e.group) for row, e in enumerate(examples))
 
 
-def probabilities(model: Method, examples: Sequence[Example]) -> np.ndarray:
+def probabilities(model: Model, examples: Sequence[Example]) -> np.ndarray:
     return model.predict_proba([e.text for e in examples], groups=[e.group for e in examples])
 
 
-def hits(model: Method, examples: Sequence[Example]) -> np.ndarray:
-    return probabilities(model, examples).argmax(1) == model.task.targets(examples).numpy()
+def hits(model: Model, examples: Sequence[Example]) -> np.ndarray:
+    return model.task.decide(probabilities(model, examples)).argmax(1) == model.task.targets(examples).numpy()
 
 
-def f1(model: Method, examples: Sequence[Example]) -> float:
+def f1(model: Model, examples: Sequence[Example]) -> float:
     answers = model.task.answers(probabilities(model, examples))
     return round(float(f1_score([e.label for e in examples], answers, average="macro")), 4)
 
 
-def adapting(model: Method, examples: Sequence[Example]) -> Counts:
-    whole, few = (adapted(model, batch_of(own)) for own in (examples, examples[:FEW]))
+def adapting(model: Model, examples: Sequence[Example]) -> Counts:
+    whole, few = (adapted(Engine(model), batch_of(own)) for own in (examples, examples[:FEW]))
     rest = examples[FEW:] or examples
     return {
         "unadapted": f1(model, examples),
@@ -52,14 +55,16 @@ def adapting(model: Method, examples: Sequence[Example]) -> Counts:
     }
 
 
-def monitoring(model: Method, examples: Sequence[Example], reference: Method | None = None) -> Counts:
+def monitoring(model: Model, examples: Sequence[Example], reference: Model | None = None) -> Counts:
     """With ATC (Garg et al. 2022) and the mean confidence, both after temperature scaling on the validation split."""
-    found, snapshot = checkup(model, batch_of(examples), reference), snapshot_in(model)
-    task = type(model.task)(model.labels)
-    task.calibrate(torch.from_numpy(snapshot.logits), torch.from_numpy(snapshot.targets))
+    found = checkup(Engine(model), batch_of(examples), reference and Engine(reference))
+    snapshot = model.record.snapshot
+    assert snapshot
+    held_out = torch.from_numpy(snapshot.logits)
+    task = calibrated(type(model.task)(model.labels), held_out, torch.from_numpy(snapshot.targets))
     then, now = (
-        task.probabilities(torch.from_numpy(logits)).amax(1).numpy()
-        for logits in (snapshot.logits, model.raw_logits([e.text for e in examples], None))
+        task.log_probabilities(logits).exp().amax(1).numpy()
+        for logits in (held_out, torch.from_numpy(model.read(texts_of(examples)).logits))
     )
     figures = found.accuracy | {
         "true": hits(model, examples).mean(),
@@ -69,12 +74,14 @@ def monitoring(model: Method, examples: Sequence[Example], reference: Method | N
     return {name: round(float(own), 4) for name, own in figures.items()} | {"drift": found.has_drifted}
 
 
-def with_labels(model: Method, examples: Sequence[Example]) -> Counts:
+def with_labels(model: Model, examples: Sequence[Example]) -> Counts:
     """After labelling the rows that `monitor` lists."""
-    listed = {own["row"] for own in checkup(model, batch_of(examples)).to_dict()["to_label"]}
+    listed = {own["row"] for own in checkup(Engine(model), batch_of(examples)).to_dict()["to_label"]}
     labels = model.task.targets(examples).tolist()
     items = (Item(row, e.text, label=labels[row] if row in listed else -1) for row, e in enumerate(examples))
-    return {name: round(own, 4) for name, own in checkup(model, Batch.sampled(items)).accuracy.items()}
+    return {
+        name: round(own, 4) for name, own in checkup(Engine(model), Batch.sampled(items)).accuracy.items()
+    }
 
 
 def nine_to_one(examples: Sequence[Example], seed: int) -> list[Example]:
@@ -87,30 +94,30 @@ def nine_to_one(examples: Sequence[Example], seed: int) -> list[Example]:
     return random.Random(seed).sample(drawn, len(drawn))
 
 
-def alarms(model: Method, examples: Sequence[Example]) -> list[bool]:
+def alarms(model: Model, examples: Sequence[Example]) -> list[bool]:
     """For the whole batch and for each of five parts, whether drift is found."""
     batches = [batch_of(own).texts for own in (examples, *(examples[start::5] for start in range(5)))]
+    assert model.record.snapshot
     return [
-        drift_of(believe(snapshot_in(model), own, model.raw_logits(own.texts, None)), own).is_found
-        for own in batches
+        drift_of(believe(model.record.snapshot, own, model.read(own).logits), own).is_found for own in batches
     ]
 
 
-def abstaining(model: Method, examples: Sequence[Example]) -> Counts:
+def abstaining(model: Model, examples: Sequence[Example]) -> Counts:
     """For each target, on each half of the examples: the share answered, and its accuracy."""
-    chances, is_right = probabilities(model, examples), hits(model, examples)
+    outputs, is_right = model.read(texts_of(examples)), hits(model, examples)
+    answered = {target: Decider(model, target)(outputs).reasons == "" for target in TARGETS}
     return {
         str(target): [
             [round(float(own), 4) for own in (sure[half::2].mean(), is_right[half::2][sure[half::2]].mean())]
             for half in (0, 1)
             if sure[half::2].any()
         ]
-        for target in TARGETS
-        if (sure := sure_enough(model, target)(chances)) is not None
+        for target, sure in answered.items()
     }
 
 
-def faithfulness(model: Method, examples: Sequence[Example]) -> Counts:
+def faithfulness(model: Model, examples: Sequence[Example]) -> Counts:
     """The share of answers that change without the strongest words, and without as many at random."""
     explain, rng, changed = Explainer(model), random.Random(0), {"top": 0, "random": 0}
     for example in examples:

@@ -1,19 +1,18 @@
 """The study's data and fits."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from benchmarks.tasks.datamodules import Planted
 from ctl_lightning import Example
 from ctl_lightning.core.registry import METHODS
 from ctl_lightning.datamodules import DataModule, SourceShift, SuffixShift, TextTable
+from ctl_lightning.model.model import Model
 from ctl_lightning.runs.fit import fit_in_memory
+from ctl_lightning.runs.load import model_of
 from ctl_lightning.shifts.quotas import Order, cue_orders, draw_splits
 from ctl_lightning.tables import read_examples
-from ctl_lightning.training.method import Method
 from ctl_lightning.training.simulator import Simulator
 
 BACKBONE = "google/bert_uncased_L-2_H-128_A-2"
@@ -78,19 +77,6 @@ def real(folder: Path, name: str) -> DataModule:
     )
 
 
-def fitted(method: str, data: DataModule, seed: int) -> Method:
-    model = METHODS.find(method)(backbone=BACKBONE, lr=2e-4, max_length=data.default_max_length or 64)
-    return remembering(fit_in_memory(model, data, seed, {"max_epochs": EPOCHS, "devices": 1}))
-
-
-def remembering(model: Method) -> Method:
-    """The study asks about each text many times, and the encoder's answer is always the same."""
-    known, compute = dict[str, np.ndarray](), model.raw_logits
-
-    def raw_logits(texts: Sequence[str], pairs: None, batch_size: int = 64, groups: Any = None) -> np.ndarray:
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        known.update(zip(new, compute(new, None, batch_size), strict=True))
-        return np.array([known[text] for text in texts])
-
-    vars(model)["raw_logits"] = raw_logits
-    return model
+def fitted(method: str, data: DataModule, seed: int) -> Model:
+    module = METHODS.find(method)(backbone=BACKBONE, lr=2e-4, max_length=data.default_max_length or 64)
+    return model_of(fit_in_memory(module, data, seed, {"max_epochs": EPOCHS, "devices": 1}).checkpoint)

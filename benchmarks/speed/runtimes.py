@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from sklearn.metrics import f1_score
 
 from benchmarks.cell import Cell, Counts
 from benchmarks.speed.jobs import MAX_LENGTH
 from benchmarks.tasks.samples import load
 from ctl_lightning import Classifier
-from ctl_lightning.export.onnx_model import write_int8, write_onnx
+from ctl_lightning.export.onnx_model import write_onnx
 from ctl_lightning.export.weights import input_names
-from ctl_lightning.training.method import Method
+from ctl_lightning.model.model import Model
 
 ROUNDS = 3
 SHORT_WORDS = 15
@@ -54,7 +55,7 @@ def _measured(folder: Path, name: str) -> Counts:
             "exact": exact.predict_proba,
             "fast": Classifier.load(scratch, engine="fast").predict_proba,
         }
-        peers = _peers(exact.model_, Path(scratch))
+        peers = _peers(exact.model_.as_model(), Path(scratch))
         for kind, words, (timed, scored) in zip(
             ("short texts", "reviews"), (SHORT_WORDS, None), sizes, strict=True
         ):
@@ -63,7 +64,8 @@ def _measured(folder: Path, name: str) -> Counts:
                 [int(e.label) for e in reviews[:scored]],
             )
             sides: dict[str, Side] = ours | {
-                peer: _in_best_batches(exact.model_, run, texts[: timed // 2]) for peer, run in peers.items()
+                peer: _in_best_batches(exact.trained_, run, texts[: timed // 2])
+                for peer, run in peers.items()
             }
             answers = {side: sides[side](texts).argmax(1) for side in ("exact", "fast", "ONNX Runtime int8")}
             found[kind] = {
@@ -74,7 +76,7 @@ def _measured(folder: Path, name: str) -> Counts:
                 "unchanged": {side: float((own == answers["exact"]).mean()) for side, own in answers.items()},
             }
         singly: dict[str, Side] = ours | {
-            peer: partial(_in_batches, exact.model_, run, 1) for peer, run in peers.items()
+            peer: partial(_in_batches, exact.trained_, run, 1) for peer, run in peers.items()
         }
         calls = [[_opening(e.text, SHORT_WORDS)] for e in reviews[:_SINGLE_TEXTS]]
         found["one text"] = {"seconds": _interleaved(singly, calls), "timed": len(calls)}
@@ -85,11 +87,11 @@ def _opening(text: str, words: int | None) -> str:
     return " ".join(text.split()[:words])
 
 
-def _peers(model: Method, folder: Path) -> dict[str, Callable[[Any], Any]]:
+def _peers(model: Model, folder: Path) -> dict[str, Callable[[Any], Any]]:
     """The export's graphs, with as many threads as torch has."""
     whole, small = folder / "model.onnx", folder / "model.int8.onnx"
     write_onnx(model, whole)
-    write_int8(whole, small)
+    quantize_dynamic(whole, small, extra_options={"DefaultTensorType": 1})
     options, threads = onnxruntime.SessionOptions(), torch.get_num_threads()
     options.intra_op_num_threads = threads
     peers: dict[str, Callable[[Any], Any]] = {
@@ -104,17 +106,18 @@ def _peers(model: Method, folder: Path) -> dict[str, Callable[[Any], Any]]:
     return peers
 
 
-def _in_batches(model: Method, run: Callable[[Any], Any], size: int, texts: Sequence[str]) -> np.ndarray:
+def _in_batches(model: Model, run: Callable[[Any], Any], size: int, texts: Sequence[str]) -> np.ndarray:
     """Sorted by length, and through our tokenizer."""
-    tokens, found = model.tokenizer(texts, None, MAX_LENGTH), np.empty((len(texts), model.num_classes))
+    member = model.members[0]
+    tokens, found = member.tokenizer(texts, None, MAX_LENGTH), np.empty((len(texts), len(model.labels)))
     for rows in tokens.batches_by_length(np.arange(len(texts)), size):
         inputs = {name: ids.numpy() for name, ids in tokens.inputs(rows).items()}
         zeros = np.zeros_like(inputs["input_ids"])
-        found[rows] = run({name: inputs.get(name, zeros) for name in input_names(model)})[0]
+        found[rows] = run({name: inputs.get(name, zeros) for name in input_names(member)})[0]
     return found
 
 
-def _in_best_batches(model: Method, run: Callable[[Any], Any], texts: Sequence[str]) -> Side:
+def _in_best_batches(model: Model, run: Callable[[Any], Any], texts: Sequence[str]) -> Side:
     sides: list[Side] = [partial(_in_batches, model, run, size) for size in _BATCH_SIZES]
     sides[0](texts[:8])
     return min(sides, key=lambda side: _seconds(side, [texts]))

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from sklearn.metrics import f1_score
 
 from benchmarks.cell import PAPERS_WAY, Cell, Counts
@@ -46,7 +45,7 @@ def measure(fit: Callable[..., Answers], folder: Path, corpus: str, size: int | 
     confidence, is_right = answers.probabilities.max(1), answers.probabilities.argmax(1) == truth
     counts = {
         "f1": f1_score(truth, answers.probabilities.argmax(1), average="macro"),
-        "calibration error": calibration_error(torch.tensor(confidence), torch.tensor(is_right)),
+        "calibration error": calibration_error(confidence, is_right),
         "seconds": round(answers.seconds, 2),
     }
     return counts | ({"version": answers.version} if answers.version else {})

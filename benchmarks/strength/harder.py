@@ -58,7 +58,7 @@ def emotions(folder: Path) -> Counts:
     model = classifier(SEED).fit(texts, labels)
     answers = {
         "TF-IDF": linear.predict_proba(new) >= thresholds,
-        "ours": model.model_.task.decide(probabilities(model, new)),
+        "ours": model.trained_.task.decide(probabilities(model, new)),
     }
     return {
         side: {average: f1_score(truth, own, average=average) for average in ("macro", "micro")}
@@ -87,4 +87,4 @@ def abuse(folder: Path, corpus: str) -> Counts:
         "at the end": list(map("{} {}".format, openings, sentences)),
     }
     flagged = {name: float(probabilities(model, own).argmax(1).mean()) for name, own in texts.items()}
-    return flagged | {"window": model.model_.max_length}
+    return flagged | {"window": model.trained_.members[0].max_length}

@@ -67,7 +67,7 @@ def run_audit(examples: list[Example], options: Options) -> Outcome:
     if predict:
         tester = StressTester(examples, plan.findings, predict, options.stress_texts, options.seed)
         editable = enumerate(finding for finding in plan.findings if finding.is_erasable)
-        chosen = [f for rank, f in editable if rank < options.stress_features or f.verdict == "shortcut"]
+        chosen = [f for rank, f in editable if rank < options.stress_features or f.may_matter(len(examples))]
         tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
     findings = [replace(f, reliance=tests[f].reliance) if f in tests else f for f in plan.findings]
     sets, repeats = check_sets(word_sets, examples, encoder, tester), find_repeats(examples)

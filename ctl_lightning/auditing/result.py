@@ -39,18 +39,14 @@ class Audit:
         self.shortcuts, self.suggestions = outcome.plan.erased, outcome.plan.suggested
 
     def failures(self, max_reliance: float) -> list[str]:
-        """A sentence for each shortcut or invariance that changes more than this share of predictions."""
-        shares = [
-            (f"the shortcut {finding.feature!r}", test.reliance)
+        """A sentence for each possible shortcut, or invariance, not shown to change at most this share of predictions."""
+        trials = {
+            f"the {'possible ' * (finding.verdict == 'unsure')}shortcut {finding.feature!r}": test.worst
             for finding, test in self._outcome.tests.items()
-            if finding.verdict == "shortcut"
-        ]
-        shares += [(f"the invariance {test.name!r}", test.swap.share) for test in self._outcome.invariances]
-        return [
-            f"Editing {what} changes {share:.1%} of predictions, over the limit of {max_reliance:.1%}."
-            for what, share in shares
-            if share > max_reliance
-        ]
+            if finding.may_matter(len(self._outcome.examples))
+        }
+        trials |= {f"the invariance {test.name!r}": test.swap for test in self._outcome.invariances}
+        return [_failure(what, own, max_reliance) for what, own in trials.items() if own.high > max_reliance]
 
     def save(self, folder: str | Path, *, overwrite: bool = False, write_erased: bool = False) -> None:
         """Write `audit.html`, `audit.json` and `shortcuts.txt`; on request, `erased.jsonl` too."""
@@ -127,6 +123,18 @@ class Audit:
             if example.group is not None:
                 row["group"] = example.group
             yield json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def _failure(what: str, trial: Trial, limit: float) -> str:
+    if not trial.texts:
+        return f"No text holds {what}, so nothing tested it. Audit texts that hold it."
+    found = f"Editing {what} changes {trial.share:.1%} of predictions"
+    if trial.share > limit:
+        return f"{found}, over the limit of {limit:.1%}."
+    return (
+        f"{found}; but on {trial.texts:,} texts that may be up to {trial.high:.1%}, over the limit of {limit:.1%}. "
+        "Audit more texts that hold it, or raise --stress_texts."
+    )
 
 
 def _set_dict(own: SetCheck) -> dict[str, Any]:

@@ -22,7 +22,12 @@ def run(words: list[str]) -> None:
         type=existing_run,
         help="a Deconfound run on the same data, to judge the model",
     )
-    add("--min_accuracy", metavar="SHARE", type=share, help="exit 1 if the estimate is lower")
+    add(
+        "--min_accuracy",
+        metavar="SHARE",
+        type=share,
+        help="exit 1 unless the accuracy is shown to be this or more",
+    )
     options = parser.parse(words)
     least, output = options.min_accuracy, options.output
     given = Input(options.input, **reading(options))
@@ -40,14 +45,13 @@ def run(words: list[str]) -> None:
     engine, *reference = (
         Engine(own, options.engine, options.batch_size) for own in (*others, as_judge(judge))
     )
-    batch = read_batch(given, (reference or [engine])[0].model, with_labels=True)
+    batch = read_batch(
+        given, (reference or [engine])[0].model, with_labels=True, wants_groups=engine.model.takes_groups
+    )
     found = checkup(engine, batch, *reference[:1])
     engine.report()
     found.save(output, overwrite=options.overwrite)
     print(f"{found}\n\nThe report is {output / 'monitor.html'}")
-    estimate, low = (found.accuracy[key] for key in ("estimate", "low"))
-    if least is not None and estimate < least:
-        print(f"failed: the estimated accuracy, {estimate:.1%}, is under {least:.1%}.", file=sys.stderr)
+    if least is not None and found.failure(least):
+        print(f"failed: {found.failure(least)}", file=sys.stderr)
         raise SystemExit(1)
-    if least is not None and low < least:
-        print(f"warning: The estimate passes, but the accuracy may be as low as {low:.1%}.", file=sys.stderr)

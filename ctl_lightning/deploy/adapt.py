@@ -32,9 +32,9 @@ def adapted(engine: Engine, batch: Batch) -> Model:
     if is_adapted:
         takes_groups = belief.profile.cues.takes_groups and any(texts.groups or ())
         adaptation = adaptation_to(belief, takes_groups, asdict(model.task), moves_shares=not drift.is_found)
-        task = replace(model.task, scale=adaptation.scale, shifts=adaptation.shifts.tolist())
+        task = replace(model.task, scale=adaptation.scale, shifts=adaptation.shifts.tolist(), thresholds=[])
         new = replace(model, task=task, adaptation=adaptation)
-    before, after = (own.probabilities(outputs).argmax(1) for own in (model, new))
+    before, after = (own.choices(outputs) for own in (model, new))
     rows = np.arange(len(texts))
     found = {
         "format": FORMAT,

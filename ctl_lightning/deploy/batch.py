@@ -5,13 +5,14 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 
 from ctl_lightning.core.console import log, progress
-from ctl_lightning.core.errors import UserError, did_you_mean, require
-from ctl_lightning.core.phrases import counted, listed, quoted
+from ctl_lightning.core.errors import did_you_mean, require
+from ctl_lightning.core.phrases import counted, quoted
 from ctl_lightning.deploy.inputs import Input
 from ctl_lightning.estimates.words import Texts
 from ctl_lightning.model.engine import Engine
@@ -26,11 +27,12 @@ MOST_TEXTS = 20_000
 # So few labelled rows are all kept. Of more, the sample has its share.
 _FEW_LABELS = 1000
 _CHUNK = 2048
+_TYPO = 0.8
 _PREDICTED = ("pred", "guess", "model")
 
 
 class Item(NamedTuple):
-    """`label` is a position among the model's labels, or -1."""
+    """`label` is a position among the model's labels and then the new ones, or -1."""
 
     number: int
     text: str
@@ -48,9 +50,12 @@ class Batch:
     rows: int
     blank: int
     unit: str
+    new_labels: list[str]
 
     @classmethod
-    def sampled(cls, items: Iterable[Item], unit: str = "position") -> "Batch":
+    def sampled(
+        cls, items: Iterable[Item], unit: str = "position", positions: "LabelPositions | None" = None
+    ) -> "Batch":
         rng, counts, labelled = random.Random(0), Counter[bool](), list[Item]()
 
         def filled() -> Iterator[Item]:
@@ -67,7 +72,7 @@ class Batch:
             log.info(f"Reading a random {len(kept):,} of the {counted(counts[True], 'text')}.")
         pairs = None if kept[0].pair is None else [item.pair or "" for item in kept]
         texts = Texts([item.text for item in kept], pairs, [item.group for item in kept])
-        return cls(kept, texts, counts[True], counts[False], unit)
+        return cls(kept, texts, counts[True], counts[False], unit, positions.new if positions else [])
 
     def read_by(self, engine: Engine) -> Outputs:
         starts = progress(range(0, len(self.texts), _CHUNK), desc="Predicting", unit=" chunks")
@@ -92,10 +97,10 @@ def as_judge(model: Model) -> Model:
     return with_snapshot(model)
 
 
-def read_batch(given: Input, judge: Model, with_labels: bool) -> Batch:
+def read_batch(given: Input, judge: Model, with_labels: bool, wants_groups: bool = False) -> Batch:
     snapshot, trained_on = judge.record.snapshot, judge.record.columns
     assert snapshot and snapshot.profile
-    given.choose(trained_on, judge.record.uses_pairs, snapshot.profile.cues.takes_groups)
+    given.choose(trained_on, judge.record.uses_pairs, wants_groups or snapshot.profile.cues.takes_groups)
     rows, label = (
         given.rows,
         _label_column(given, trained_on.get("label"), judge.labels) if with_labels else None,
@@ -112,26 +117,30 @@ def read_batch(given: Input, judge: Model, with_labels: bool) -> Batch:
                 number, text or "", pair, group, positions.of(name, rows.where(number)) if name else -1
             )
 
-    batch = Batch.sampled(items(), rows.unit)
+    batch = Batch.sampled(items(), rows.unit, positions)
     given.warn()
     return batch
 
 
 class LabelPositions:
-    """Finds a label however it is spelled."""
+    """Finds a label however it is spelled. One that the model lacks is `new`, unless it looks like a typo."""
 
     def __init__(self, labels: Sequence[str], cure: str) -> None:
-        self._labels, self._cure = labels, cure
+        self._labels, self._cure, self.new = labels, cure, list[str]()
         blanks = dict.fromkeys(map(class_key, {"", UNLABELLED, *SPREADSHEET_ERRORS}), -1)
         self._positions = blanks | {class_key(label): position for position, label in enumerate(labels)}
 
     def of(self, label: str, where: str) -> int:
-        if (position := self._positions.get(class_key(label))) is None:
-            raise UserError(
-                f"{where}: the model has no label {quoted(label)}.{did_you_mean(label, self._labels)} "
-                f"It has {listed([*map(quoted, self._labels)])}. {self._cure}"
+        key = class_key(label)
+        if key not in self._positions:
+            near = get_close_matches(key, map(class_key, self._labels), 1, _TYPO)
+            require(
+                not near or any(map(str.isdigit, key)),
+                f"{where}: the model has no label {quoted(label)}.{did_you_mean(label, self._labels)} {self._cure}",
             )
-        return position
+            self._positions[key] = len(self._labels) + len(self.new)
+            self.new.append(label)
+        return self._positions[key]
 
 
 def _label_column(given: Input, trained_on: str | None, labels: Sequence[str]) -> str | None:

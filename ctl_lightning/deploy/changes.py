@@ -18,6 +18,7 @@ _WORDS_KEPT, _WORDS_SAID, _ROWS_PRINTED = 30, 6, 12
 
 def changes(belief: Belief, posterior: np.ndarray, drift: Drift, labels: Sequence[str]) -> dict[str, Any]:
     then, now = belief.profile.sizes / belief.profile.sizes.sum(), posterior.mean(axis=0)
+    named = [change for change in drift.words if change.name]
     return {
         "labels": {
             label: {"then": float(a), "now": float(b)} for label, a, b in zip(labels, then, now, strict=True)
@@ -26,7 +27,8 @@ def changes(belief: Belief, posterior: np.ndarray, drift: Drift, labels: Sequenc
         "drift": {
             "found": drift.is_found,
             "size": drift.size,
-            "words": [{"word": c.name, "then": c.then, "now": c.now} for c in drift.words[:_WORDS_KEPT]],
+            "words": [{"word": c.name, "then": c.then, "now": c.now} for c in named[:_WORDS_KEPT]],
+            "words_gone": len(drift.words) - len(named),
             "signals": [{"signal": c.name, "then": c.then, "now": c.now} for c in drift.signals],
         },
     }
@@ -70,6 +72,8 @@ def drift_told(drift: dict[str, Any]) -> str:
         if (words := [quoted(w["word"]) for w in drift["words"] if (w["now"] > w["then"]) == is_more])
     ]
     parts = [part.replace(" ", " texts hold ", 1) for part in parts]
+    if drift["words_gone"]:
+        parts.append(f"no text holds {drift['words_gone']:,} of the words that were common")
     parts += [f"{s['signal']} went {'up' if s['now'] > s['then'] else 'down'}" for s in drift["signals"]]
     return "; ".join(parts)
 

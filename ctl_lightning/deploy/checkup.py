@@ -10,7 +10,7 @@ from ctl_lightning.core.phrases import counted, listed, quoted
 from ctl_lightning.deploy import changes
 from ctl_lightning.deploy.pages import page
 
-FORMAT = 1
+FORMAT = 2
 # A smaller fall from the validation accuracy is within what choosing a checkpoint flatters it by.
 _NOTABLE = 0.03
 # An interval this wide says too little to reassure.
@@ -32,6 +32,27 @@ class Checkup:
     def has_drifted(self) -> bool:
         """Whether the texts have changed in a way that the estimate cannot see through."""
         return bool(self._content["drift"]["found"])
+
+    def failure(self, min_accuracy: float) -> str | None:
+        """Why the accuracy is not shown to be at least this, and what would settle it. `None` if it is shown."""
+        own, cure = (
+            self.accuracy,
+            "Label some of the rows, such as those that the report lists, and run this again.",
+        )
+        if own["high"] < min_accuracy:
+            return f"The estimated accuracy, {own['estimate']:.1%}, is under {min_accuracy:.1%}."
+        if not self._content["has_basis"]:
+            why = (
+                "the texts have drifted"
+                if self.has_drifted
+                else "the model may lean on a shortcut that has changed"
+            )
+            return f"Nothing vouches for the estimate, since {why}. {cure}"
+        if own["low"] < min_accuracy:
+            return (
+                f"The accuracy may be as low as {own['low']:.1%}, which is under {min_accuracy:.1%}. {cure}"
+            )
+        return None
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `monitor.json`."""
@@ -66,6 +87,10 @@ class Checkup:
                 sentences.append(f"{told}: {listed(names)}.")
         if self.has_drifted:
             sentences.append(f"The texts have drifted: {changes.drift_told(content['drift'])}.")
+        if content["new_labels"]:
+            sentences.append(
+                f"The model lacks these labels, so their texts count as wrong: {listed([*map(quoted, content['new_labels'])])}."
+            )
         if content["labelled"]:
             sentences.append(f"The figure uses the labels of {counted(content['labelled'], 'text')}.")
         elif self.has_drifted:
@@ -93,5 +118,5 @@ class Checkup:
             return "unsure", "It is not certain that the model still works"
         if own["estimate"] < own["validation"] - _NOTABLE:
             return "unsure", "The model may have lost some accuracy"
-        can_tell = self._content["judge"]["knows_shortcuts"]
+        can_tell = self._content["has_basis"]
         return "content", "The model still works" if can_tell else "The model seems to work"

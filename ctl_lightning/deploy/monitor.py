@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.phrases import listed
@@ -21,6 +22,11 @@ _EXCERPT = 300
 
 def check_reference(model: Model, reference: Model) -> None:
     require(
+        reference.record.known_shortcuts.plan,
+        f"The reference is a run of {reference.record.method}, which leans on the same shortcuts as the model. "
+        "Fit Deconfound on the model's own training data.",
+    )
+    require(
         reference.labels == model.labels and reference.task.has_several == model.task.has_several,
         f"The reference has the labels {listed(reference.labels)}, and the model {listed(model.labels)}. "
         "Fit Deconfound on the model's own training data.",
@@ -34,16 +40,21 @@ def check_reference(model: Model, reference: Model) -> None:
 def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Checkup:
     model, judge, texts = engine.model, (reference or engine).model, batch.texts
     outputs, snapshot = batch.read_by(engine), judge.record.snapshot
-    answers, unread = model.probabilities(outputs).argmax(1), outputs.unread
+    answers, unread = model.choices(outputs), outputs.unread
     assert snapshot
     belief = believe(snapshot, texts, (batch.read_by(reference) if reference else outputs).logits)
     drift, posterior = drift_of(belief, texts), belief.posterior()
     chances, estimate = accuracy.chances_of(belief, answers), accuracy.estimated(belief, answers, drift)
 
     labels = np.array([item.label for item in batch.items])
-    if (is_labelled := labels >= 0).any():
-        estimate = accuracy.corrected(estimate, chances, is_labelled, labels == answers)
-        posterior[is_labelled] = np.eye(len(model.labels))[labels[is_labelled]]
+    is_labelled, is_known = labels >= 0, (labels >= 0) & (labels < len(model.labels))
+    can_see = (
+        bool(judge.record.known_shortcuts.plan) and judge.record.sees_its_shortcuts and not drift.is_found
+    )
+    if is_labelled.any():
+        before = estimate if can_see else estimate._replace(low=0.0, high=1.0)
+        estimate = accuracy.corrected(before, chances, is_labelled, labels == answers)
+        posterior[is_known] = np.eye(len(model.labels))[labels[is_known]]
     found = changes(belief, posterior, drift, model.labels)
     for position, own in enumerate(found["labels"].values()):
         own["predicted"] = float((answers == position).mean())
@@ -61,6 +72,8 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
         "rows": batch.rows,
         "read": len(texts),
         "labelled": int(is_labelled.sum()),
+        "new_labels": batch.new_labels,
+        "has_basis": can_see or bool(is_labelled.any()),
         "accuracy": estimate._asdict() | {"validation": _validation_accuracy(model)},
         **found,
         "unread": {
@@ -84,4 +97,6 @@ def _validation_accuracy(model: Model) -> float | None:
     snapshot = model.record.snapshot
     if snapshot is None:
         return None
-    return float((snapshot.logits.argmax(1) == snapshot.targets).mean())
+    task = model.as_trained().task
+    probabilities = task.log_probabilities(torch.from_numpy(snapshot.logits).double()).exp().numpy()
+    return float((task.decide(probabilities).argmax(1) == snapshot.targets).mean())

@@ -35,7 +35,10 @@ class Adaptation:
     former_task: dict[str, Any]
 
     def offsets(self, cues: Cues, texts: Texts) -> np.ndarray:
-        return self.of_readings(cues.read(texts if self.takes_groups else replace(texts, groups=None)))
+        if not self.takes_groups:
+            texts = replace(texts, groups=None)
+        cues.check_groups(texts)
+        return self.of_readings(cues.read(texts))
 
     def of_readings(self, readings: np.ndarray) -> np.ndarray:
         return (readings - self.centre) @ self.weights

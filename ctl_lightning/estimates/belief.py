@@ -69,6 +69,7 @@ def believe(snapshot: Snapshot, texts: Texts, logits: np.ndarray) -> Belief:
     then = snapshot.readings if has_groups else snapshot.guessed
     assert profile is not None
     assert then is not None
+    profile.cues.check_groups(texts)
     readings = profile.cues.read(texts)
     centre, rng = readings.mean(axis=0), np.random.default_rng(0)
 

@@ -10,19 +10,20 @@ from sklearn.linear_model import LogisticRegression
 
 from ctl_lightning.core.examples import Example
 from ctl_lightning.estimates.cues import Cues, Guess, Known, discounted
-from ctl_lightning.estimates.words import Texts
+from ctl_lightning.estimates.words import Texts, Words, checksum
 from ctl_lightning.shortcuts import patterns
-from ctl_lightning.shortcuts.confounders import GROUP, HIDDEN, SMALLEST_GROUP
+from ctl_lightning.shortcuts.confounders import GROUP, SMALLEST_GROUP
 from ctl_lightning.shortcuts.evidence.discount import TEMPER
 from ctl_lightning.shortcuts.evidence.hidden_groups import candidate_groups
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
+from ctl_lightning.tables.labels import class_key
 
 _MOST_GROUPS = 20
 # So large a column is as good as free of the penalty.
 _UNPENALISED = 10.0
 
 
-def learn_cues(known: Known, train: Texts, labels: np.ndarray, words: list[str]) -> Cues:
+def learn_cues(known: Known, train: Texts, labels: np.ndarray, words: Words) -> Cues:
     """A group may be an invariance under another name, so a run that has one is left with its other cues."""
     sets = [*map(WordSet.from_record, known.plan.get("invariances", ()))]
     all_erased, adjusted = known.plan.get("erased", []), known.plan.get("adjusted_for", [])
@@ -37,14 +38,14 @@ def learn_cues(known: Known, train: Texts, labels: np.ndarray, words: list[str])
     if known.has_groups and (guess := _of_groups(train, labels, words)):
         cues.guesses.append(guess)
         cues.leaks += [GROUP in adjusted] * len(guess.kinds)
-    if count := sum(name.startswith(HIDDEN) for name in adjusted):
+    if count := sum(name.startswith(patterns.HIDDEN_GROUP[:-1]) for name in adjusted):
         hidden = _of_hidden_groups(Texts(patterns.erase(train.whole, all_erased)), labels, words)[:count]
         cues.guesses += hidden
         cues.leaks += [True] * 2 * len(hidden)
     return cues
 
 
-def _of_groups(train: Texts, labels: np.ndarray, words: list[str]) -> Guess | None:
+def _of_groups(train: Texts, labels: np.ndarray, words: Words) -> Guess | None:
     """The label is a covariate, or its own words would pass for those of the group that it goes with."""
     groups = np.array(train.groups, dtype=object)
     counts = Counter(group for group in groups if group is not None).most_common(_MOST_GROUPS)
@@ -60,19 +61,18 @@ def _of_groups(train: Texts, labels: np.ndarray, words: list[str]) -> Guess | No
     weights, bias = model.coef_.T, model.intercept_ + _UNPENALISED * model.coef_[:, len(words) :].mean(axis=1)
     if len(kinds) == 2:
         weights, bias = weights * [0, 1], bias * [0, 1]
-    return Guess(model.classes_.tolist(), False, words, weights[: len(words)].astype(np.float32), bias)
+    rare = sorted({checksum(class_key(group)) for group in groups if group and group not in kinds})
+    return Guess(model.classes_.tolist(), False, words, weights[: len(words)].astype(np.float32), bias, rare)
 
 
-def _of_hidden_groups(erased: Texts, labels: np.ndarray, words: list[str]) -> list[Guess]:
+def _of_hidden_groups(erased: Texts, labels: np.ndarray, words: Words) -> list[Guess]:
     """The likeliest first."""
     found = candidate_groups(erased.holding(words), labels)
     guesses = []
-    for group in sorted(found, key=lambda own: (not own.evidence.is_confounder, -own.evidence.tie)):
-        kinds = [", ".join(_telling([words[c] for c in columns])) for columns in reversed(group.words)]
+    found = sorted(found, key=lambda own: (not own.evidence.is_confounder, -own.evidence.tie))
+    for number, group in enumerate(found, 1):
         weights = (TEMPER * group.effects[:, None] * [0, 1]).astype(np.float32)
-        guesses.append(Guess(kinds, True, [words[c] for c in group.columns], weights, np.zeros(2)))
+        guesses.append(
+            Guess([f"{number}a", f"{number}b"], True, words.at(group.columns), weights, np.zeros(2))
+        )
     return guesses
-
-
-def _telling(words: list[str]) -> list[str]:
-    return [word for word in words if len(word) > 3 and word.isalpha()][:4] or words[:4]

@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from ctl_lightning.estimates.words import Texts
+from ctl_lightning.core.errors import did_you_mean, require
+from ctl_lightning.core.phrases import listed, quoted
+from ctl_lightning.estimates.words import Texts, Words, checksum
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.evidence.discount import discount
 from ctl_lightning.tables.labels import class_key
@@ -22,13 +24,18 @@ class Known(NamedTuple):
 
 @dataclass
 class Guess:
-    """A linear model from a text's words to its kind: its group, or its side of a hidden group."""
+    """A linear model from a text's words to its kind: its group, or its side of a hidden group.
+
+    Attributes:
+        rare: The checksums of the training groups that were too small to be a kind. Their texts' kinds are guessed.
+    """
 
     kinds: list[str]
     is_hidden: bool
-    words: list[str]
+    words: Words
     weights: np.ndarray
     bias: np.ndarray
+    rare: list[int] = field(default_factory=list)
 
     def chances(self, texts: Texts) -> np.ndarray:
         return softmax(discounted(texts.holding(self.words)) @ self.weights + self.bias, axis=1)
@@ -65,6 +72,17 @@ class Cues:
     @property
     def takes_groups(self) -> bool:
         return any(not guess.is_hidden for guess in self.guesses)
+
+    def check_groups(self, texts: Texts) -> None:
+        """A misspelt group would otherwise be guessed, in silence."""
+        for guess in (own for own in self.guesses if not own.is_hidden):
+            known = {*guess.rare, *(checksum(class_key(kind)) for kind in guess.kinds)}
+            for group in sorted(filter(None, set(texts.groups or ()))):
+                require(
+                    checksum(class_key(group)) in known,
+                    f"The model knows no group {quoted(group)}.{did_you_mean(group, guess.kinds)} It has "
+                    f"{listed([*map(quoted, guess.kinds)])}. Correct it, or leave it blank to have it guessed.",
+                )
 
     def read(self, texts: Texts) -> np.ndarray:
         held = (patterns.holds(texts.whole, name) for name in self.erased)

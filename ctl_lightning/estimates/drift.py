@@ -18,7 +18,7 @@ _NEW_WORDS = 200
 
 @dataclass(frozen=True)
 class Change:
-    """A word's share of the texts, or a signal's mean: as expected, and as found."""
+    """A word's share of the texts, or a signal's mean: as expected, and as found. A word that is gone has no name."""
 
     name: str
     then: float
@@ -51,15 +51,16 @@ def drift_of(belief: Belief, texts: Texts) -> Drift:
 
 def _of_words(profile: Profile, texts: Texts) -> list[Change]:
     """Each word is tested against the mix of training texts that comes nearest to the new ones."""
-    watched = profile.words[: profile.rates.shape[1]]
+    watched = profile.words.first(profile.rates.shape[1])
     if not watched:
         return []
-    counts, usual = texts.counts(), profile.shares @ profile.word_rates
-    now = np.array([counts[word] for word in watched]) / len(texts)
+    counts, usual = texts.counts, profile.shares @ profile.word_rates
+    now = texts.holding(watched).mean(axis=0)
     mix, size = _nearest_mix(profile, now, (usual * (1 - usual)).clip(min=1e-3))
     then = (mix @ profile.rates).clip(0.5 / size, 1 - 0.5 / size)
     # A word that is not watched was no commoner than the last that is, or than in a few texts of one label.
-    others = sorted(counts.keys() - set(watched), key=lambda word: (-counts[word], word))[:_NEW_WORDS]
+    by_count, keys = sorted(counts, key=lambda word: (-counts[word], word)), set(watched.keys)
+    others = [word for word in by_count if watched.key_of(word) not in keys][:_NEW_WORDS]
     rarest = (
         usual[-1] if len(watched) < len(profile.words) else min(usual[-1], LEAST_TEXTS / profile.sizes.sum())
     )
@@ -72,7 +73,9 @@ def _of_words(profile: Profile, texts: Texts) -> list[Change]:
     surprise = 2 * (len(texts) * _divergence(now, pooled) + size * _divergence(then, pooled))
     distances = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
     is_changed = (surprise > ndtri(_ALPHA / 2 / len(now)) ** 2) & (distances > _LEAST_WORD)
-    words = [*watched, *others]
+    # The run holds no word, so only the new texts can name one.
+    names = {watched.key_of(word): word for word in reversed(by_count)}
+    words = [*(names.get(key, "") for key in watched.keys), *others]
     return [
         Change(words[i], float(then[i]), float(now[i]), float(distances[i]))
         for i in np.flatnonzero(is_changed)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ctl_lightning.core.examples import Example
 from ctl_lightning.estimates.cues import Cues, Guess
-from ctl_lightning.estimates.words import Texts
+from ctl_lightning.estimates.words import Texts, Words
 
 #: The columns of `Profile.signals`.
 SIGNALS = ("length", "new words", "confidence", "agreement of the words with the answer")
@@ -28,7 +28,7 @@ class Profile:
     """
 
     cues: Cues
-    words: list[str]
+    words: Words
     sizes: np.ndarray
     holders: np.ndarray
     rates: np.ndarray
@@ -72,8 +72,9 @@ class Snapshot:
     def from_state(cls, state: dict[str, Any]) -> "Snapshot":
         if not (profile := state["profile"]):
             return cls(**state)
-        cues = Cues(**profile["cues"] | {"guesses": [Guess(**own) for own in profile["cues"]["guesses"]]})
-        return replace(cls(**state), profile=Profile(**profile | {"cues": cues}))
+        guesses = [Guess(**own | {"words": Words(**own["words"])}) for own in profile["cues"]["guesses"]]
+        parts = {"cues": Cues(**profile["cues"] | {"guesses": guesses}), "words": Words(**profile["words"])}
+        return replace(cls(**state), profile=Profile(**profile | parts))
 
 
 def texts_of(examples: Sequence[Example]) -> Texts:

@@ -29,7 +29,7 @@ def profile_of(
     words = texts.common_words()
     cues = learn_cues(known, texts, targets, words)
     has, readings = np.eye(len(labels))[targets], cues.read(texts)
-    held, design = texts.holding(words[:_WATCHED_WORDS]), has
+    held, design = texts.holding(words.first(_WATCHED_WORDS)), has
     if readings.shape[1]:
         present, dense = np.unique(targets, return_inverse=True)
         agreement = np.exp(class_offsets(readings, dense, len(present)))[np.arange(len(dense)), dense]

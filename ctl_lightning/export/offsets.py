@@ -9,7 +9,7 @@ from ctl_lightning.model.model import Model
 from ctl_lightning.shortcuts import patterns
 from ctl_lightning.shortcuts.evidence.discount import FULL_EVIDENCE_WORDS
 
-FORMAT = 1
+FORMAT = 2
 
 
 def offsets_of(model: Model) -> dict[str, Any] | None:
@@ -32,7 +32,9 @@ def offsets_of(model: Model) -> dict[str, Any] | None:
                 "groups": guess.kinds if adaptation.takes_groups and not guess.is_hidden else [],
                 "offsets": own.tolist(),
                 "bias": guess.bias.tolist(),
-                "words": dict(zip(guess.words, guess.weights.tolist(), strict=True)),
+                "rare_groups": guess.rare,
+                "buckets": guess.words.buckets,
+                "words": dict(zip(map(str, guess.words.keys), guess.weights.tolist(), strict=True)),
             }
             for guess, own in zip(cues.guesses, of_guesses, strict=True)
         ],

@@ -102,6 +102,10 @@ class Model:
         """`[texts, labels]`. The task's `answers` turns them into labels."""
         return self.log_probabilities(outputs).exp().numpy()
 
+    def choices(self, outputs: Outputs) -> np.ndarray:
+        """With one label a text, each answer's position among the labels."""
+        return self.task.decide(self.probabilities(outputs)).argmax(1)
+
     def predict_proba(
         self,
         texts: Sequence[str],

@@ -27,6 +27,7 @@ class Record:
         snapshot: The summary of the validation, and of the training texts.
         plan: What the audit decided, for a method that made one.
         acts_on_plan: Whether the method was trained to ignore the plan's shortcuts, and did not just know them.
+        sees_its_shortcuts: Whether the plan leaves nothing in the texts that may be a shortcut of any weight.
         has_groups: Whether it was given the data's groups.
         price: What giving the shortcuts up costs while they hold.
         counterfactuals: The number of flipped copies, and the pairs of opposites behind them.
@@ -51,6 +52,7 @@ class Record:
     snapshot: Snapshot | None = None
     plan: dict[str, Any] | None = None
     acts_on_plan: bool = False
+    sees_its_shortcuts: bool = False
     has_groups: bool = False
     price: dict[str, Any] | None = None
     counterfactuals: dict[str, Any] | None = None

@@ -14,6 +14,7 @@ Action = Literal["erase", "adjust", "none"]
 Kind = Literal["word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
 Side = Literal["text", "pair"]
 _NAMES_SHOWN = 20
+_WIDESPREAD, _NEARLY_ALL = 0.05, 0.8
 _WITHOUT = "(not "
 
 
@@ -81,6 +82,11 @@ class Finding:
     def is_suggested(self) -> bool:
         """Whether we think it a shortcut, and leave it to the user."""
         return self.verdict == "shortcut" and self.action == "none" and bool(self.line)
+
+    def may_matter(self, texts: int) -> bool:
+        """Whether it is a shortcut; or may be one, and nearly decides the label of many of so many texts."""
+        is_weighty = self.count >= _WIDESPREAD * texts and self.share >= _NEARLY_ALL
+        return self.verdict == "shortcut" or (self.verdict == "unsure" and is_weighty)
 
     def goes_with(self, label: str) -> bool:
         """Whether a text with that label, or with those labels, is on the side that the feature predicts."""

@@ -72,6 +72,12 @@ class Plan:
         return bool(self.erased or self.merged or self.adjusted_for)
 
     @property
+    def is_complete(self) -> bool:
+        """Whether shortcuts were looked for or named, and none that may matter is left alone."""
+        left = (own for own in self.findings if own.action == "none" and own.may_matter(len(self.offsets)))
+        return (self.audited or self.acts) and not any(left)
+
+    @property
     def suggested(self) -> list[str]:
         """Lines that the user could add to a list of shortcuts."""
         return list(dict.fromkeys(finding.line for finding in self.findings if finding.is_suggested))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
+from scipy.special import betaincinv
 
 from ctl_lightning.core.examples import Example
 from ctl_lightning.shortcuts import edits
@@ -37,6 +38,13 @@ class Trial:
     changed: int
     flips: list[Flip]
 
+    @property
+    def high(self) -> float:
+        """The share is no higher, with 95% confidence (Clopper and Pearson)."""
+        if self.changed == self.texts:
+            return 1.0
+        return float(betaincinv(self.changed + 1, self.texts - self.changed, 0.95))
+
 
 @dataclass(frozen=True)
 class FeatureTest:
@@ -50,8 +58,12 @@ class FeatureTest:
     swapped_for: str | None = None
 
     @property
+    def worst(self) -> Trial:
+        return max(self.remove, self.swap or self.remove, key=lambda trial: trial.share)
+
+    @property
     def reliance(self) -> float:
-        return max(self.remove.share, self.swap.share if self.swap else 0.0)
+        return self.worst.share
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ Checkpoints:
     1  No hashes of the texts that were seen.
     2  Up to here, one label a text, and no calibration, prefix, windows or mean pooling.
     3  Up to here, no summary of the data.
-    4  Up to here, one encoder under `backbone`, and a free dictionary `provenance` in place of the record.
+    4  Up to here, one encoder under `backbone`, and a free dictionary `provenance` in place of the record. The summary
+       held words, and not their checksums.
 """
 
 import re
+import zlib
 from typing import Any
 
 from ctl_lightning.core import registry
@@ -183,12 +185,26 @@ def _record(ours: Settings, arguments: Settings, version: int) -> Settings:
         "columns": {role: str(name) for role, name in columns.items() if name is not None} | state["columns"],
         "config": settings,
         "seen": ours.get("seen", {}),
-        "snapshot": state.get("snapshot"),
+        "snapshot": _snapshot(state.get("snapshot")),
         "plan": plan,
         "acts_on_plan": bool(plan) and "offset" in arguments,
         "has_groups": known.get("has_groups", "<group>" in (plan or {}).get("adjusted_for", ())),
         "classifier": _classifier(known.get("classifier")),
     }
+
+
+def _snapshot(state: Settings | None) -> Settings | None:
+    """Whole checksums keep the words apart, so that an adapted run's answers stay as they were."""
+
+    def hashed(holder: Settings) -> Settings:
+        keys = [zlib.crc32(word.encode(errors="replace")) for word in holder["words"]]
+        return holder | {"words": {"keys": keys, "buckets": 2**32}}
+
+    if not (state and state["profile"]):
+        return state
+    cues = state["profile"]["cues"]
+    cues = cues | {"guesses": [*map(hashed, cues["guesses"])]}
+    return state | {"profile": hashed(state["profile"]) | {"cues": cues}}
 
 
 def _classifier(saved: Settings | None) -> Settings | None:

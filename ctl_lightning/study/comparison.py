@@ -23,6 +23,13 @@ Answers = dict[tuple[str, str | None, str, int], str]
 
 
 def answers_of(model: Model, examples: Sequence[Example]) -> Answers:
+    unknown = sorted(label_counts(examples).keys() - set(model.labels))
+    require(
+        set(model.labels) & label_counts(examples).keys() or not unknown,
+        f"The model has none of the labels {listed(unknown)}. Spell them as in training: {listed(model.labels)}.",
+    )
+    if unknown:
+        log.warning(f"The model has no label {listed(unknown)}, so those texts count as wrong.")
     texts, turns = texts_of(examples), dict[tuple[str, str | None, str], int]()
     answers = model.task.answers(model.probabilities(model.read(texts)))
     found = {}
@@ -109,10 +116,11 @@ def _on_split(truth: list[str], answers: dict[str, list[str]]) -> dict[str, Any]
 
 
 def _scores(draws: np.ndarray, has: sparse.csr_array, given: sparse.csr_array) -> dict[str, np.ndarray]:
-    """Macro-F1 is over the labels that occur or are predicted."""
+    """Macro-F1 is over the labels that occur, which are the same for every run."""
     hits, sizes = draws @ (has * given), draws @ (has + given)
+    occurs = draws @ has > 0
     return {
-        "f1": (2 * hits / sizes.clip(min=1)).sum(axis=1) / (sizes > 0).sum(axis=1).clip(min=1),
+        "f1": (2 * hits / sizes.clip(min=1)).sum(axis=1) / occurs.sum(axis=1).clip(min=1),
         "accuracy": draws @ (abs(has - given).sum(axis=1) == 0) / draws.sum(axis=1),
     }
 

@@ -93,12 +93,12 @@ def _finite(cell: Any) -> Any:
 def _guarded(columns: Columns, rows: Iterable[Row], labels: Iterable[str]) -> Iterator[list[str]]:
     # A label such as -neg calls nothing in a spreadsheet, and must equal itself when a program reads it back.
     plain = {label for label in labels if re.fullmatch(r"[=+@-][\w +-]*", label)}
-    yield [_no_formula(column.title) for column in columns.values()]
+    yield [no_formula(column.title) for column in columns.values()]
     for row in rows:
-        yield [cell if cell in plain else _no_formula(cell) for cell in map(as_string, map(row.get, columns))]
+        yield [cell if cell in plain else no_formula(cell) for cell in map(as_string, map(row.get, columns))]
 
 
-def _no_formula(text: str) -> str:
+def no_formula(text: str) -> str:
     """A spreadsheet would run the text as a formula; after an apostrophe it stays text."""
     bare = text.strip()
     return f"'{text}" if len(bare) > 1 and bare[0] in "=+-@" and as_number(bare) is None else text

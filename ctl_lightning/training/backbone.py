@@ -148,7 +148,9 @@ def _covering_length(member: Member, train: Sequence[Example]) -> int:
     """The least length that holds 95% of the texts whole, within the encoder's limit."""
     texts, most = texts_of(train), member.encoder.max_positions
     lengths = member.tokenizer(texts.texts, texts.pairs, most).lengths
-    length = max(int(np.quantile(lengths, 0.95, method="higher")), member.tokenizer.shortest_length(bool(texts.pairs)))
+    length = max(
+        int(np.quantile(lengths, 0.95, method="higher")), member.tokenizer.shortest_length(bool(texts.pairs))
+    )
     if member.is_sentence_encoder:  # it reads texts well that are longer than any it was tuned on
         length = max(length, _USUAL_LENGTH)
     return min(length, most)

@@ -74,7 +74,6 @@ class DataModule(LightningDataModule):
                 f"Every training example has the label {_some(labels) or '[]'}, and a classifier needs two classes. "
                 "Check the label column.",
             )
-            self.check_labels(labels)
 
     def check_labels(self, known: list[str]) -> None:
         for name, examples in self.splits.items():

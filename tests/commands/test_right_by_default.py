@@ -158,10 +158,9 @@ def test_explaining_keeps_marks_with_their_letters_and_bounds_its_work(model, mo
 
 
 def test_overwriting_replaces_only_our_own_files(command, refusal, model, backbone, tmp_path):
-    mine = {
-        name: '{"format": 1, "mine": true}'
-        for name in ("results.json", "adaptation.json", "used-opposites.csv")
-    }
+    mine = dict.fromkeys(
+        ("results.json", "adaptation.json", "used-opposites.csv"), '{"format": 1, "mine": true}'
+    )
     for name, text in mine.items():
         (tmp_path / name).write_text(text)
     model.save(tmp_path)
