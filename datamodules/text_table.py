@@ -99,7 +99,9 @@ class TextTable(DataModule):
         self.val_is_from_train = "val" not in given
         if self.val_is_from_train:
             train, held["val"] = hold_out(train, self.val_fraction / (1 - self.test_fraction), seed)
-        self.may_train_on_val = self.val_is_from_train and not self.max_rows.keys() & set(FIT_SPLITS)
+        # A limit on the training rows alone must not be got round by way of the validation rows.
+        is_within_limits = "val" in self.max_rows or "train" not in self.max_rows
+        self.may_train_on_val = self.val_is_from_train and is_within_limits
         self.cut_from_train = list(held)
         for name, examples in held.items():
             if examples:
