@@ -30,7 +30,7 @@ from ctl_lightning.deploy.explain import Explainer
 from ctl_lightning.deploy.explanation import Explanation
 from ctl_lightning.deploy.monitor import check_reference, checkup
 from ctl_lightning.estimates.words import Texts
-from ctl_lightning.model.answers import Decider
+from ctl_lightning.model.answers import Answers, Decider
 from ctl_lightning.model.engine import Engine
 from ctl_lightning.model.model import Model, Outputs
 from ctl_lightning.model.record import Record
@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str | type[Method] = "SFT",
+        method: str | type[Method] = "Auto",
         backbone: str | os.PathLike[str] | None = None,
         *,
         max_epochs: int = 10,
@@ -170,23 +170,42 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         return self._by_class(_model_of(self).probabilities(self._read(X, groups)))
 
-    def predict(self, X: Any, groups: Any = None, *, target_accuracy: float | None = None) -> np.ndarray:
-        """The most likely label of each text; or, for several, `[texts, classes]` of 0 and 1.
+    def predict(
+        self,
+        X: Any,
+        groups: Any = None,
+        *,
+        target_accuracy: float | None = None,
+        reject: float | None = None,
+        thresholds: Mapping[Any, float] | None = None,
+    ) -> np.ndarray:
+        """Each text's label; or, for several, `[texts, classes]` of 0 and 1.
 
-        With `target_accuracy`, the array holds objects, and `None` where the model is too unsure to reach it.
+        If a text may go unanswered, the array holds objects, and `None` for such a text.
+
+        Args:
+            target_accuracy: Answer only where the model is sure enough to reach it.
+            reject: Leave unfamiliar texts unanswered, at the price of about this share of ordinary ones.
+            thresholds: For some labels, the probability from which each is given.
         """
-        outputs = self._read(X, groups)
-        with notes(verbose=False):
-            if target_accuracy is not None:
-                self.trained_ = with_snapshot(self.trained_)
-            answers = Decider(self.trained_, target_accuracy)(outputs)
+        answers = self._answers(
+            X, groups, target_accuracy=target_accuracy, reject=reject, thresholds=thresholds
+        )
         predicted = self._by_class(answers.given.astype(int))
         if not self.trained_.task.has_several:
             predicted = self.classes_[predicted.argmax(1)]
-        if target_accuracy is not None:
+        if target_accuracy is not None or reject is not None or "unsure" in answers.reasons:
             predicted = predicted.astype(object)
             predicted[answers.reasons != ""] = None
         return predicted
+
+    def answers(self, X: Any, groups: Any = None, **options: Any) -> list[dict[str, Any]]:
+        """For each text, the line that the command `predict` writes. It takes `predict`'s options, and `top_k`."""
+        return self._answers(X, groups, **options).lines()
+
+    def familiarity(self, X: Any) -> np.ndarray:
+        """For each text, about the share of held-out texts that were further from the training texts."""
+        return np.asarray(self._answers(X, None, reject=0.5).familiarity)
 
     def adapt(self, X: Any, groups: Any = None) -> Self:
         """A new classifier that fits unlabelled texts: their class shares, and what each shortcut now means."""
@@ -211,9 +230,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             check_reference(self.trained_, _model_of(reference))
             return checkup(self._running(), batch, reference._as_judge())  # noqa: SLF001
 
-    def explain(self, X: Any, groups: Any = None) -> list[Explanation]:
-        """The words behind each text's answer."""
-        explain, (texts, pairs) = Explainer(_model_of(self)), self._texts(X)
+    def explain(self, X: Any, groups: Any = None, *, label: Any = None) -> list[Explanation]:
+        """The words behind each text's answer, or behind `label`."""
+        explain = Explainer(_model_of(self), label=None if label is None else str(label))
+        texts, pairs = self._texts(X)
         return list(starmap(explain, zip_longest(texts, pairs or [], as_groups(groups, len(texts)))))
 
     def compare(
@@ -305,6 +325,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
             outputs = self._running().read(Texts(texts, pairs, as_groups(groups, len(texts))))
             self.trained_.warn_of(outputs.unread)
         return outputs
+
+    def _answers(self, X: Any, groups: Any, **options: Any) -> Answers:
+        outputs = self._read(X, groups)
+        with notes(verbose=False):
+            if options.get("target_accuracy") is not None:
+                self.trained_ = with_snapshot(self.trained_)
+            return Decider(self.trained_, **options)(outputs)
 
     def _batch(self, X: Any, groups: Any, y: Any = None) -> Batch:
         texts, pairs = self._texts(X)
@@ -413,6 +440,8 @@ def _parameters_of_run(record: Record) -> dict[str, Any]:
     """What would train the run's method again, so that `clone` of a loaded run makes sense."""
     defaults = registry.defaults_of(registry.METHODS.find_stored(record.method, record.class_path, Method))
     changed = {name: value for name, value in record.arguments.items() if defaults.get(name, value) != value}
+    if record.mix and not changed.keys() & {"others", "entailment"}:  # Auto chose its backbone itself
+        del changed["backbone"]
     own = {name: changed.pop(name) for name in _METHOD_PARAMETERS if name in changed}
     parameters = {
         "method": record.method,

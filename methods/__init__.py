@@ -7,6 +7,7 @@ from ctl_lightning.core.lazy import lazy_names
 if TYPE_CHECKING:
     from ctl_lightning.encoders.encoder import Encoded as Encoded
     from ctl_lightning.encoders.tokens import Inputs as Inputs
+    from ctl_lightning.methods.auto import Auto as Auto
     from ctl_lightning.methods.ctl import CTL as CTL
     from ctl_lightning.methods.ctl_c import CTLC as CTLC
     from ctl_lightning.methods.ctl_n import CTLN as CTLN
@@ -31,6 +32,7 @@ _PUBLIC = {
     "Inputs": "ctl_lightning.encoders.tokens",
     "Method": "ctl_lightning.training.method",
     "Split": "ctl_lightning.training.batch",
+    "Auto": "ctl_lightning.methods.auto",
     "SFT0": "ctl_lightning.methods.sft0",
     "SFT": "ctl_lightning.methods.sft",
     "SWA": "ctl_lightning.methods.swa",

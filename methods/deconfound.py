@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ctl_lightning.core.console import log
+from ctl_lightning.core.console import log, printable
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.estimates.snapshot import texts_of
 from ctl_lightning.methods.copying import Copying
@@ -57,6 +57,8 @@ class Deconfound(Copying):
         return Policy(listed, use_groups, hidden_groups, offset=offset, invariances=self._word_sets)
 
     def apply_plan(self, plan: Plan, offsets: np.ndarray) -> None:
+        for leak in plan.leaks:
+            log.warning(printable(leak.alarm()))
         if plan.erased:
             log.info(f"Shortcuts, erased in training and prediction: {shown(plan.erased)}.")
         for line in _described(plan.merged):
@@ -64,7 +66,7 @@ class Deconfound(Copying):
         if plan.adjusted_for:
             log.info(f"Training against what gives these away: {shown(plan.adjusted_for)}.")
         if not (plan.acts or self.copies):
-            log.info("There is no shortcut to act on, so this trains as SFT.")
+            log.info("There is no shortcut to act on.")
         if plan.suggested:
             log.info(f"Suggested, but left alone: {shown(plan.suggested)}. `audit` says why.")
         for place, member in enumerate(self.members):
@@ -73,7 +75,8 @@ class Deconfound(Copying):
         examples = [*self.originals(), *self.val_set.examples]
         self._tokenize_again()
         self._leave_out_blanks()
-        self.note(acts_on_plan=True, price=None)
+        leaks = [{key: value for key, value in vars(leak).items() if key != "example"} for leak in plan.leaks]
+        self.note(acts_on_plan=True, price=None, leaks=leaks)
         if plan.acts and self.attached_data.split("val"):
             offsets = offsets[: len(self.attached_data.split("train"))]  # with few texts, both are trained on
             labels = self.task.targets(examples).long().numpy()

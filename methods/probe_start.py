@@ -64,8 +64,11 @@ class ProbeStart(Method):
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
-        if self.is_resumed_fit or not self._starts_from_probe(self.attached_data):
-            return
+        if not self.is_resumed_fit and self._starts_from_probe(self.attached_data):
+            self.start()
+
+    def start(self) -> None:
+        """Fit the head to the frozen encoder."""
         probe = self._probe()
         if len(self.val_set):
             self._start_with_validation(probe)
@@ -92,18 +95,21 @@ class ProbeStart(Method):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> int | None:
         """Lightning skips the rest of the epoch on -1."""
-        if self.is_few_shot and self.global_step >= self.planned_steps():
+        if self._is_through():
             self.trainer.should_stop = True
             return -1
         return None
 
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()
-        self.trainer.should_stop |= self.is_few_shot and self.global_step >= self.planned_steps()
+        self.trainer.should_stop |= self._is_through()
 
     def on_train_end(self) -> None:
         if self.is_few_shot and self.global_step:
             self._fit_head_again()
+
+    def _is_through(self) -> bool:
+        return "planned_steps" in self.training_state and self.global_step >= self.planned_steps()
 
     def _starts_from_probe(self, data: DataModule) -> bool:
         wanted = self.hparams["head_start"]
@@ -115,6 +121,11 @@ class ProbeStart(Method):
         return wanted == "probe" or (wanted == "auto" and is_usual)
 
     def _probe(self) -> Probe:
+        split, blank = self.to_probe()
+        return replace(blank, vectors=self._features(split))
+
+    def to_probe(self) -> tuple[Split, Probe]:
+        """The training texts, or a sample of many; and their probe, but for its vectors."""
         split, rows = self.train_set, torch.arange(len(self.train_set))
         if len(split) > _MOST_TEXTS:
             rows = torch.from_numpy(np.random.default_rng(self.seed).permutation(len(split))[:_MOST_TEXTS])
@@ -122,12 +133,12 @@ class ProbeStart(Method):
         zeros = torch.zeros(len(rows), self.num_classes, device=self.device)
         offsets = self.adjusted(zeros, rows.to(self.device), split.labels.to(self.device)).cpu()
         weights = None if self.class_weights is None else self.class_weights.cpu()
-        return Probe(self.task, self._features(split), split.labels, offsets, weights)
+        return split, Probe(self.task, torch.zeros(len(rows), 0), split.labels, offsets, weights)
 
     def _features(self, split: Split) -> Tensor:
         return as_read_by(self.head, self.vectors_of(split).float()).cpu()
 
-    def _judge(self, logits: Tensor, split: Split, usual_scale: float = 1.0) -> dict[str, Any]:
+    def judge(self, logits: Tensor, split: Split, usual_scale: float = 1.0) -> dict[str, Any]:
         """Calibrate on held-out logits for the whole split, and score them as a validation."""
         rows = torch.arange(len(split))
         self.calibrate_on(logits, split, rows, usual_scale)
@@ -138,31 +149,34 @@ class ProbeStart(Method):
         features, least, best = self._features(self.val_set), math.inf, None
         for freedom in _FREEDOMS:
             weight, bias = replace(probe, freedom=freedom).head()
-            loss = self._judge(features @ weight.T + bias, self.val_set)["loss"]
+            loss = self.judge(features @ weight.T + bias, self.val_set)["loss"]
             if best and not loss < least * (1 - _WORTH_IT):
                 break
             least, best = loss, (weight, bias)
         assert best is not None
         self._set_head(*best)
+        self.get_familiar(features, self.val_set, torch.arange(len(features)))
         logits = features @ best[0].T + best[1]
         if (
             self.val_set.tokens.lengths.max() > self.members[0].max_length
         ):  # windows are joined after the head
             logits = self.map_split(lambda batch: self(batch.inputs), self.val_set).float().cpu()
-        self.start_scores = self._judge(logits, self.val_set) | self.validation_scores()
+        self.start_scores = self.judge(logits, self.val_set) | self.validation_scores()
 
     def _start_with_few(self, probe: Probe) -> None:
         """Cross-validation stands in for the validation split."""
         logits = probe.held_out_logits(torch.tensor(folds_of(self.train_set.examples)))
         texts = len(probe.vectors)
         # The fewer the texts, the more the penalty has shrunk the logits.
-        scores = self._judge(logits, self.train_set, usual_scale=1 + 10 / math.sqrt(texts))
+        scores = self.judge(logits, self.train_set, usual_scale=1 + 10 / math.sqrt(texts))
         self.note(cross_validation=scores)
         self.log_probabilities = {}
         seen = max(_TEXTS_SEEN, _LEAST_EPOCHS * texts)
         is_done = (seen > _TEXTS_SEEN and scores["f1"] >= _GOOD_PROBE) or not any(
             weight.requires_grad for weight in self.encoder.parameters()
         )
+        if is_done:
+            self.get_familiar(probe.vectors, self.train_set, torch.arange(texts))
         per_step = min(self.attached_data.batch_size, texts) * self.trainer.accumulate_grad_batches
         own = self.task.evidence(self.head(probe.vectors.to(self.head.weight)).detach().float())
         state = {

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ctl_lightning.methods.sft import SFT
+from ctl_lightning.model.heads import as_read_by
 from ctl_lightning.training.batch import Batch, Split
 
 
@@ -36,7 +38,8 @@ class SFT0(SFT):
     def loss(self, batch: Batch) -> Tensor:
         return self.cross_entropy(self.head(self.training_state["train_vectors"][batch.index]), batch.label)
 
-    def scored_logits(self, batch: Batch) -> Tensor:
-        if self.is_in_fit and self.plain_head() and not batch.inputs.later:
-            return self.head(self.training_state["val_vectors"][batch.index])
-        return super().scored_logits(batch)
+    def encoded(self, batch: Batch) -> Tensor:
+        if not self.is_in_fit or not self.plain_head() or batch.inputs.later:
+            return super().encoded(batch)
+        vectors = self.training_state["val_vectors"][batch.index]
+        return torch.cat([self.head(vectors).float(), as_read_by(self.head, vectors.float())], dim=1)

@@ -17,6 +17,7 @@ BUILT_IN = [name for name, entry in METHODS.entries.items() if entry.module.star
 # On `small_fit`'s few texts an audit finds nothing, and a cut in the second epoch should meet JTT's second stage.
 SMALL_ARGUMENTS = {
     "Deconfound": {"shortcuts": ["pizza"], "offset": "all"},
+    "Auto": {"shortcuts": ["pizza"]},
     "JTT": {"first_epochs": 1},
     "DFR": {"refits": 2},
 }

@@ -44,18 +44,18 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         str(tmp_path)
     )
     table = python("-m", "ctl_lightning", "demo", **options).out
-    assert "one seed, on synthetic" in table
-    adapted = [*map(float, re.search(r"^Deconfound, adapted (.*)$", table, re.M)[1].split())]
-    assert min(adapted) > 80
-    results = {
-        m: read_json(tmp_path / "demo" / m.lower() / "results.json") for m in ("SFT", "CTL", "Deconfound")
-    }
-    assert sorted(results["Deconfound"]["shortcuts"]["erased"]) == ["pizza", "sushi"]
-    assert results["Deconfound"]["splits"]["ood_10"]["f1"] > 0.8
-    for method, found in results.items():
-        splits = found["splits"]
-        assert splits["id_90"]["f1"] > 0.8
-        assert re.search(rf"^{method} .* {100 * splits['ood_10']['f1']:.1f}$", table, re.M)
+    assert table.startswith("Leak: ")
+    plain, ours = (
+        [*map(float, re.search(rf"^{name}  (.*)$", table, re.M)[1].split())]
+        for name in ("plain fine-tuning", "train")
+    )
+    assert min(ours) > 90
+    assert plain[-1] < ours[-1] - 5
+    mix = read_json(tmp_path / "demo" / "auto" / "results.json")["mix"]
+    assert [own["backbone"] for own in mix["members"]] == [
+        "intfloat/e5-small-v2",
+        "cross-encoder/nli-deberta-v3-xsmall",
+    ]
     assert (tmp_path / "demo" / "f1-under-shift.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -57,7 +57,7 @@ def adapting(model: Model, examples: Sequence[Example]) -> Counts:
 
 def monitoring(model: Model, examples: Sequence[Example], reference: Model | None = None) -> Counts:
     """With ATC (Garg et al. 2022) and the mean confidence, both after temperature scaling on the validation split."""
-    found = checkup(Engine(model), batch_of(examples), reference and Engine(reference))
+    found = checkup(Engine(model), batch_of(examples), Engine(reference) if reference else None)
     snapshot = model.record.snapshot
     assert snapshot
     held_out = torch.from_numpy(snapshot.logits)

@@ -43,7 +43,9 @@ def _measured(folder: Path, name: str) -> Counts:
     backbone, *sizes = MODELS[name]
     reviews = load(folder, "amazon")[:20_000]
     train = reviews[-_TRAINING_TEXTS:]
-    exact = Classifier(backbone=backbone, max_epochs=1, batch_size=16, max_length=MAX_LENGTH, verbose=False)
+    exact = Classifier(
+        "SFT", backbone=backbone, max_epochs=1, batch_size=16, max_length=MAX_LENGTH, verbose=False
+    )
     exact.set_params(
         method_args={"head_start": "probe", "few_shot": False}, trainer_args={"accelerator": "cpu"}
     )

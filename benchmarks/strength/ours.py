@@ -13,7 +13,7 @@ from ctl_lightning import Classifier
 
 def classifier(seed: int, **parameters: Any) -> Classifier:
     trainer = {"accelerator": "cpu", "precision": "bf16-mixed"}
-    return Classifier(backbone=BACKBONE, seed=seed, trainer_args=trainer, verbose=False, **parameters)
+    return Classifier("SFT", backbone=BACKBONE, seed=seed, trainer_args=trainer, verbose=False, **parameters)
 
 
 @torch.autocast("cpu", torch.bfloat16)

@@ -63,15 +63,20 @@ def run_audit(examples: list[Example], options: Options) -> Outcome:
     plan = make_plan(examples, Policy(listed), survey)
     for warning in (*survey.warnings, *plan.warnings):
         log.warning(warning)
-    tester, tests = None, {}
+    tester, tests, scores = None, {}, {}
+    templates = survey.templates or [leak.template for leak in survey.leaks]
     if predict:
-        tester = StressTester(examples, plan.findings, predict, options.stress_texts, options.seed)
+        tester = StressTester(examples, plan.findings, predict, options.stress_texts, options.seed, templates)
         editable = enumerate(finding for finding in plan.findings if finding.is_erasable)
         chosen = [f for rank, f in editable if rank < options.stress_features or f.may_matter(len(examples))]
         tests = {finding: tester.feature(finding) for finding in progress(chosen, desc="stress tests")}
+    if tester and templates:
+        scores = tester.scores_with_templates()
     findings = [replace(f, reliance=tests[f].reliance) if f in tests else f for f in plan.findings]
     sets, repeats = check_sets(word_sets, examples, encoder, tester), find_repeats(examples)
-    return Outcome(findings, plan, examples, survey, repeats, encoder.backbone, bool(tester), tests, sets)
+    return Outcome(
+        findings, plan, examples, survey, repeats, encoder.backbone, bool(tester), tests, sets, scores
+    )
 
 
 def _predictor(model: Any, has_pairs: bool, device: str) -> Predictor | None:

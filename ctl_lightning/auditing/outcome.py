@@ -34,6 +34,7 @@ class Outcome:
     has_model: bool
     tests: Mapping[Finding, FeatureTest]
     sets: Sequence[SetCheck]
+    scores_with_leaks: Mapping[str, float]
     file: Path | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
 
@@ -93,7 +94,23 @@ class Outcome:
 
     def sentences(self) -> list[str]:
         ties = [own.sentence() for own in self.tied]
-        return [*ties, *self._on_the_model(), self._on_the_plan(), *self._on_suggestions(), self._on_counts()]
+        return [
+            *self._on_leaks(),
+            *ties,
+            *self._on_the_model(),
+            self._on_the_plan(),
+            *self._on_suggestions(),
+            self._on_counts(),
+        ]
+
+    def _on_leaks(self) -> list[str]:
+        sentences, scores = [leak.alarm() for leak in self.survey.leaks], self.scores_with_leaks
+        if scores:
+            sentences.append(
+                f"Your model is right on {scores['as_is']:.0%} of the texts as they are, on {scores['without']:.0%} "
+                f"without the leak, and on {scores['moved']:.0%} with it moved to another class."
+            )
+        return sentences
 
     def _on_the_model(self) -> list[str]:
         sentences = []

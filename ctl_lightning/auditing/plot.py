@@ -54,7 +54,7 @@ class Panel:
 
     def names(self) -> Iterator[tuple[tuple[float, float], str, Finding]]:
         """Name the first dots that have room beside them, clear of other names and of other dots."""
-        taken = [(x, y, 2, 2) for (x, y), _ in self.dots]  # the middles and half sizes of boxes
+        taken = [(x, y, 2.0, 2) for (x, y), _ in self.dots]  # the middles and half sizes of boxes
         for (x, y), finding in self.dots[:MOST_NAMES]:
             text = finding.feature if len(finding.feature) <= 20 else finding.feature[:19] + "\u2026"
             half = _CHARACTER_WIDTH * len(text) / 2

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import torch
 
 from ctl_lightning.auditing import plot
 from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.core.examples import Example, names_of
-from ctl_lightning.shortcuts.defaults import DEFAULT_BACKBONE
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
@@ -50,15 +48,10 @@ def _render(template: str, audit: Outcome, **context: Any) -> str:
 
 
 def _training_command(audit: Outcome, folder: Path) -> str:
-    """BERT-base takes hours without a GPU; and texts that needed another encoder to audit need it to train."""
-    model = ["--model", "Deconfound", "--model.shortcuts", str(folder / "shortcuts.txt")]
-    if not torch.cuda.is_available():
-        model += ["--config", "minilm"]
-    if audit.backbone != DEFAULT_BACKBONE:
-        model += ["--model.backbone", audit.backbone]
-    columns = [part for name, column in audit.columns.items() for part in (f"--data.{name}", column)]
-    data = ["--data", "TextTable", "--data.train", str(audit.file or "YOUR_FILE"), *columns]
-    return shlex.join(["ctl-lightning", "fit", *model, *data, "--output", "runs/deconfound"])
+    """With the columns that the audit was given."""
+    columns = [part for name, column in audit.columns.items() for part in (f"--{name}", column)]
+    options = ["--shortcuts", str(folder / "shortcuts.txt"), "--output", "runs/first"]
+    return shlex.join(["ctl-lightning", "train", str(audit.file or "YOUR_FILE"), *columns, *options])
 
 
 def _percent(share: float) -> str:

@@ -19,7 +19,7 @@ from ctl_lightning.shortcuts.lists import shortcuts_text
 from ctl_lightning.shortcuts.remains import Remains
 from ctl_lightning.shortcuts.stress import Trial
 
-FORMAT = 3
+FORMAT = 4
 ERASED = "erased.jsonl"
 TABLE_ROWS = 15
 _FIELDS = "feature count label z verdict share kind side evidence action rule doubt".split()  # noqa: SIM905
@@ -39,7 +39,7 @@ class Audit:
         self.shortcuts, self.suggestions = outcome.plan.erased, outcome.plan.suggested
 
     def failures(self, max_reliance: float) -> list[str]:
-        """A sentence for each possible shortcut, or invariance, not shown to change at most this share of predictions."""
+        """A sentence for each possible shortcut or invariance that may change more than this share of predictions."""
         trials = {
             f"the {'possible ' * (finding.verdict == 'unsure')}shortcut {finding.feature!r}": test.worst
             for finding, test in self._outcome.tests.items()
@@ -83,6 +83,10 @@ class Audit:
             "conflicting_texts": len(self._outcome.conflicts),
             "warnings": [*self._outcome.survey.warnings, *self._outcome.plan.warnings],
             "plan": self._outcome.plan.record() | {"suggested": self.suggestions},
+            "leaks": [
+                asdict(leak) | {"model": self._outcome.scores_with_leaks or None}
+                for leak in self._outcome.survey.leaks
+            ],
             "features": [self._feature_dict(finding) for finding in self.features],
             "invariances": [_set_dict(own) for own in listed],
             "untied_sets": [_set_dict(own) for own in self._outcome.sets if own not in listed],

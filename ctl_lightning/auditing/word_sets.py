@@ -27,7 +27,7 @@ class SetCheck:
 
     @property
     def flag(self) -> str:
-        return f"--model.invariances {self.tie.name}"
+        return f"--invariances {self.tie.name}"
 
     def sentence(self) -> str:
         tie = self.tie

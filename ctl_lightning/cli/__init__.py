@@ -11,7 +11,8 @@ from ctl_lightning.core.errors import UserError, did_you_mean
 
 # verb: (module in this folder, what it does)
 VERBS = {
-    "demo": ("demo", "train and compare methods on a built-in corpus"),
+    "train": ("train", "audit a labelled file, and train a model that holds up when its shortcuts do not"),
+    "demo": ("demo", "run `train` on made-up reviews, beside plain fine-tuning"),
     "audit": ("audit", "find the shortcuts in a data set, and a model's reliance on them"),
     "fit": ("fit", "train a method, and write a run folder"),
     "test": ("test", "score a run on every test split"),

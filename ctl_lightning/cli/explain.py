@@ -9,6 +9,7 @@ from ctl_lightning.core.console import progress
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.files import atomic_file, check_output_file
 from ctl_lightning.deploy.inputs import Input
+from ctl_lightning.tables.cells import as_text, pick
 
 #: Each text costs as much as predicting one for each of its words.
 MOST_TEXTS = 10_000
@@ -17,11 +18,12 @@ MOST_TEXTS = 10_000
 def run(words: list[str]) -> None:
     parser = Parser("explain", "Show which words moved each answer, and which were erased or merged.")
     parser.add_run(has_engine=False)
-    parser.add_input(required=False)
+    parser.add_input(required=False, has_labels=True)
     parser.add_output(".html or .jsonl (default: the terminal)", "FILE", required=False)
     add = parser.add_argument
     add("--text", help="one text, in place of --input")
     add("--pair", help="its second text, for a model trained on pairs")
+    add("--label", help="explain this label, and not the predicted one")
     add("--batch_size", type=count, default=64, help="texts in a step (default: 64)")
     options = parser.parse(words)
     output = options.output
@@ -53,16 +55,18 @@ def run(words: list[str]) -> None:
         given.choose(model.record.columns, model.record.uses_pairs, model.takes_groups)
         read = given.texts_in(given.rows)
         given.warn()
-        texts = list(zip_longest(read.texts, read.pairs or [], read.groups or []))
+        column = given.label_column(model.record.columns.get("label"), model.labels)
+        truths = [as_text(pick(row, column)) for _, row in given.rows] if column else []
+        texts = list(zip_longest(read.texts, read.pairs or [], read.groups or [], truths))
     elif model.record.uses_pairs:
         require(
             options.pair is not None, "This model was trained on pairs of texts. Give the second in --pair."
         )
-        texts = [(options.text, options.pair, None)]
+        texts = [(options.text, options.pair, None, None)]
     else:
         require(options.pair is None, "This model was trained on single texts. Leave out --pair.")
-        texts = [(options.text, None, None)]
-    explain = Explainer(model, options.batch_size)
+        texts = [(options.text, None, None, None)]
+    explain = Explainer(model, options.batch_size, options.label)
     if not output:
         for place, own in enumerate(texts):
             print("\n" * bool(place) + str(explain(*own)))

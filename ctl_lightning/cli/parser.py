@@ -5,19 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+import yaml
+
 from ctl_lightning.core.engines import ENGINES, check_engine
 from ctl_lightning.core.errors import UserError, did_you_mean
 from ctl_lightning.core.files import check_output_folder
 
 _TABLE_OPTIONS = {
     "text_column": "the texts (default: found unasked, or as in training)",
-    "label_column": "the labels (default: found unasked)",
+    "label_column": "the labels, or a 0/1 column for each: '[toxic, threat]' (default: found unasked)",
     "label_separator": "the mark between several labels in a cell, such as '|' (lists need none)",
     "pair_column": "the second text of each pair",
     "group_column": "what else each text belongs to, such as a site",
     "encoding": "such as cp1252 (default: guessed)",
     "separator": "one character, or tab (default: guessed)",
-    "sheet": "a workbook's sheet, by name or position (default: the likeliest)",
+    "sheet": "a workbook's sheet, by name or position, or all (default: the likeliest)",
 }
 
 
@@ -59,16 +61,45 @@ class Parser(argparse.ArgumentParser):
                 help="fast is int8 on the CPU, and reports its agreement with exact (default: exact)",
             )
 
+    def add_rules(self) -> None:
+        """When a model answers, and with what. `running` applies them."""
+        add = self.add_argument_group("the answers").add_argument
+        add(
+            "--max_length",
+            type=count,
+            help="the tokens read of each text or window (default: as in training)",
+        )
+        add(
+            "--target_accuracy",
+            metavar="SHARE",
+            type=share,
+            help="leave the prediction empty where the model is too unsure to reach this accuracy, such as 0.95",
+        )
+        add(
+            "--reject",
+            metavar="SHARE",
+            type=share,
+            help="leave it empty for unfamiliar texts, at the price of this share of ordinary ones, such as 0.05",
+        )
+        add(
+            "--thresholds",
+            type=mapping,
+            help="the probability from which a label is given, such as '{toxic: 0.3}'",
+        )
+        add("--top_k", metavar="K", type=count, help="also list the K likeliest labels")
+
     def add_input(self, required: bool = True, has_labels: bool = False) -> None:
         """A file of new texts."""
         self.add_argument("--input", required=required, metavar="FILE", help="any table that `inspect` reads")
         self.add_table(has_labels)
 
-    def add_output(self, meaning: str, metavar: str = "DIR", required: bool = True) -> None:
+    def add_output(
+        self, meaning: str, metavar: str = "DIR", required: bool = True, is_checked: bool = True
+    ) -> None:
         """Unless it is a FILE, `parse` checks that it is a folder which may be written."""
         self.add_argument("--output", required=required, metavar=metavar, type=path, help=meaning)
         self.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
-        self._writes_folder = metavar != "FILE"
+        self._writes_folder = is_checked and metavar != "FILE"
 
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         options = self.parse_args(words)
@@ -112,3 +143,13 @@ def share(word: str) -> float:
     if not 0 <= float(word) <= 1:
         raise argparse.ArgumentTypeError(f"it is a share: give 0 to 1, such as 0.9; not {word}")
     return float(word)
+
+
+def mapping(word: str) -> dict[str, float]:
+    """A label keeps its spelling, where YAML would take `no` for false."""
+    try:
+        return {label: float(value) for label, value in yaml.load(word, yaml.BaseLoader).items()}
+    except (yaml.YAMLError, AttributeError, TypeError, ValueError):
+        raise argparse.ArgumentTypeError(
+            f"give labels with numbers, such as '{{toxic: 0.3}}'; not {word}"
+        ) from None

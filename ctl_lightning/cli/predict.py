@@ -4,7 +4,7 @@ from argparse import Namespace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ctl_lightning.cli.parser import Parser, count, reading, share
+from ctl_lightning.cli.parser import Parser, reading
 from ctl_lightning.core.phrases import counted
 from ctl_lightning.deploy.predict import predict_file
 
@@ -18,24 +18,18 @@ def run(words: list[str]) -> None:
     parser.add_run()
     parser.add_input()
     parser.add_output(".csv, .tsv, .json or .jsonl (each also with .gz), .xlsx or .parquet", "FILE")
-    add = parser.add_argument
-    add("--max_length", type=count, help="the tokens read of each text or window (default: as in training)")
-    add(
-        "--target_accuracy",
-        metavar="SHARE",
-        type=share,
-        help="leave the prediction empty where the model is too unsure to reach this accuracy, such as 0.95",
-    )
+    parser.add_rules()
     options = parser.parse(words)
-    load = partial(_loaded, options)
+    load = partial(running, options)
     tally = predict_file(options.input, options.output, load, overwrite=options.overwrite, **reading(options))
     print(f"Wrote {counted(tally.total(), 'row')} to {options.output}.")
-    if options.target_accuracy:
-        answered = f"{tally['']:,} of them ({tally[''] / tally.total():.1%})"
-        print(f"Answered {answered}, for an accuracy of {options.target_accuracy:g} or more.")
+    if options.target_accuracy or options.reject or options.thresholds:
+        left = "".join(f"; {count:,} {reason}" for reason, count in sorted(tally.items()) if reason)
+        print(f"Answered {tally['']:,} of them ({tally[''] / tally.total():.1%}){left}.")
 
 
-def _loaded(options: Namespace) -> tuple["Engine", "Decider"]:
+def running(options: Namespace) -> tuple["Engine", "Decider"]:
+    """From the options of `add_run` and `add_rules`."""
     from ctl_lightning.model.answers import Decider
     from ctl_lightning.model.engine import Engine
     from ctl_lightning.runs.load import load_model
@@ -46,4 +40,5 @@ def _loaded(options: Namespace) -> tuple["Engine", "Decider"]:
         model = with_snapshot(model)
     if options.max_length:
         model = model.with_max_length(options.max_length)
-    return Engine(model, options.engine, options.batch_size), Decider(model, options.target_accuracy)
+    decider = Decider(model, options.target_accuracy, options.reject, options.thresholds, options.top_k)
+    return Engine(model, options.engine, options.batch_size), decider

@@ -18,7 +18,6 @@ from ctl_lightning.estimates.words import Texts
 from ctl_lightning.model.engine import Engine
 from ctl_lightning.model.model import Model, Outputs
 from ctl_lightning.runs.snapshots import with_snapshot
-from ctl_lightning.tables import names
 from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
 from ctl_lightning.tables.read import cell_text
 
@@ -28,7 +27,6 @@ MOST_TEXTS = 20_000
 _FEW_LABELS = 1000
 _CHUNK = 2048
 _TYPO = 0.8
-_PREDICTED = ("pred", "guess", "model")
 
 
 class Item(NamedTuple):
@@ -103,7 +101,7 @@ def read_batch(given: Input, judge: Model, with_labels: bool, wants_groups: bool
     given.choose(trained_on, judge.record.uses_pairs, wants_groups or snapshot.profile.cues.takes_groups)
     rows, label = (
         given.rows,
-        _label_column(given, trained_on.get("label"), judge.labels) if with_labels else None,
+        given.label_column(trained_on.get("label"), judge.labels) if with_labels else None,
     )
     positions = LabelPositions(judge.labels, "Correct or empty the cell, or set --label_column.")
 
@@ -141,21 +139,3 @@ class LabelPositions:
             self._positions[key] = len(self._labels) + len(self.new)
             self.new.append(label)
         return self._positions[key]
-
-
-def _label_column(given: Input, trained_on: str | None, labels: Sequence[str]) -> str | None:
-    """Only by its name: a column of the right values may as well hold a model's answers."""
-    chooser = given.chooser
-    free = [name for name in given.rows.columns if name not in chooser.taken and given.rows.form.header]
-    same = [name for name in free if names.key(name) == names.key(trained_on or "label")]
-    familiar = [
-        name
-        for name in free
-        if names.ends_in(name, names.LABEL) and not any(word in names.key(name) for word in _PREDICTED)
-    ]
-    if not (label := given.named["label"] or next(iter(same), None)):
-        found = chooser.label_among(labels)
-        label = found if found in familiar else None
-    if label:
-        log.info(f"Any labels are read from {chooser.show(label)}.")
-    return label

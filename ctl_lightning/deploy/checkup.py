@@ -88,9 +88,8 @@ class Checkup:
         if self.has_drifted:
             sentences.append(f"The texts have drifted: {changes.drift_told(content['drift'])}.")
         if content["new_labels"]:
-            sentences.append(
-                f"The model lacks these labels, so their texts count as wrong: {listed([*map(quoted, content['new_labels'])])}."
-            )
+            lacking = listed([*map(quoted, content["new_labels"])])
+            sentences.append(f"The model lacks these labels, so their texts count as wrong: {lacking}.")
         if content["labelled"]:
             sentences.append(f"The figure uses the labels of {counted(content['labelled'], 'text')}.")
         elif self.has_drifted:

@@ -10,7 +10,9 @@ import numpy as np
 import regex
 from scipy.special import logsumexp
 
+from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import as_json
+from ctl_lightning.core.phrases import listed
 from ctl_lightning.deploy.explanation import Explanation, Word
 from ctl_lightning.estimates.words import Texts
 from ctl_lightning.model.model import Model
@@ -38,17 +40,27 @@ class _Piece(NamedTuple):
 
 @dataclass
 class Explainer:
+    """Explains `label`, or else each text's answer."""
+
     model: Model
     batch_size: int = 64
+    label: str | None = None
 
     def __post_init__(self) -> None:
+        labels = self.model.labels
+        require(
+            self.label is None or self.label in labels,
+            f"The model has no label {self.label!r}.{did_you_mean(self.label or '', labels)} It has {listed(labels)}.",
+        )
         plan = self.model.record.known_shortcuts.plan
         self._erased, self._sets = (
             plan.get("erased", []),
             [*map(WordSet.from_record, plan.get("invariances", ()))],
         )
 
-    def __call__(self, text: str, pair: str | None = None, group: str | None = None) -> Explanation:
+    def __call__(
+        self, text: str, pair: str | None = None, group: str | None = None, truth: str | None = None
+    ) -> Explanation:
         text, pair = as_text(text), pair and as_text(pair)
         model, sides = self.model, [text] if pair is None else [text, pair]
         read, first = [*map(len, sides)], model.members[0]
@@ -76,7 +88,8 @@ class Explainer:
         if model.adaptation:  # it finds its shortcuts in the whole text
             outputs = replace(outputs, texts=variants([*map(len, sides)]))
         probabilities = model.probabilities(outputs)[:1]
-        label = int((probabilities + model.task.decide(probabilities)).argmax())
+        ranked = np.argsort(-(probabilities + model.task.decide(probabilities))[0], kind="stable").tolist()
+        label = ranked[0] if self.label is None else model.labels.index(self.label)
         odds = self._log_odds(model.adjusted(outputs).numpy(), label)
         effects = dict(zip(keys, (odds[0] - odds[1:]).tolist(), strict=True))
         words = [
@@ -90,7 +103,8 @@ class Explainer:
             for p in pieces
         ]
         answer = as_json(model.task.answers(probabilities)[0])
-        return Explanation(text, pair, answer, model.labels[label], float(probabilities[0, label]), words)
+        explained, second = ((model.labels[own], float(probabilities[0, own])) for own in (label, ranked[1]))
+        return Explanation(text, pair, answer, *explained, words, *second, truth or None)
 
     def _is_read_anew(self, piece: _Piece) -> bool:
         return piece.treatment == "erased" and self.model.adaptation is not None

@@ -8,7 +8,7 @@ from ctl_lightning.core.console import format_table, printable
 from ctl_lightning.core.phrases import listed, quoted
 from ctl_lightning.deploy.pages import page
 
-FORMAT = 1
+FORMAT = 2
 _SHOWN = 8
 # In log odds. A weaker word is not worth a line, and colours are scaled to at least ten times this.
 _LEAST_EFFECT = 0.05
@@ -30,10 +30,12 @@ class Explanation:
 
     Attributes:
         prediction: The answer.
-        label: The label that is explained: the answer, or of several the likeliest.
+        label: The label that is explained: the one asked for, or else the answer, or of several the likeliest.
         probability: That label's.
         words: In order, each with its `word`, `start`, `end` and `side` (`text` or `pair`); its `effect`, by how much
             the label's log odds fall without it; and its `treatment`: `erased`, `merged`, `unread` or `None`.
+        runner_up: The label that came second, with `runner_up_probability`.
+        truth: The true label, where one was given.
     """
 
     text: str
@@ -42,6 +44,9 @@ class Explanation:
     label: str
     probability: float
     words: list[Word]
+    runner_up: str
+    runner_up_probability: float
+    truth: str | None
 
     def to_dict(self) -> dict[str, Any]:
         """A line of the JSON Lines output."""
@@ -55,7 +60,7 @@ class Explanation:
 
     def __repr__(self) -> str:
         lines = [printable(own) for own in (self.text, self.pair) if own is not None]
-        lines.append(printable(f"{_answer(self)}: {self.probability:.1%}"))
+        lines.append(printable(f"{_answer(self)}: {self.probability:.1%}. {_others(self)}"))
         rows = [(word.word, f"{word.effect:+.2f}") for word in self.strongest()]
         lines.append(format_table(("word", "effect"), rows) if rows else "No single word moves the answer.")
         for how in ("erased", "merged", "unread"):
@@ -72,9 +77,15 @@ def html(explanations: Iterable[Explanation]) -> Iterable[str]:
 
 
 def _answer(own: Explanation) -> str:
-    if isinstance(own.prediction, str):
-        return own.prediction
-    return f"{', '.join(own.prediction) or 'No label'}; the likeliest is {own.label}"
+    if own.prediction == own.label:
+        return own.label
+    answer = own.prediction if isinstance(own.prediction, str) else ", ".join(own.prediction)
+    return f"{answer or 'No label'}; explaining {own.label}"
+
+
+def _others(own: Explanation) -> str:
+    runner_up = f"Runner-up: {own.runner_up}, {own.runner_up_probability:.1%}."
+    return f"{runner_up} True label: {own.truth}." if own.truth else runner_up
 
 
 def _coloured(own: Explanation) -> dict[str, Any]:
@@ -88,4 +99,10 @@ def _coloured(own: Explanation) -> dict[str, Any]:
         yield text[place:], None
 
     sides = [runs(side, text) for side, text in (("text", own.text), ("pair", own.pair)) if text is not None]
-    return {"answer": _answer(own), "probability": own.probability, "scale": scale, "sides": sides}
+    return {
+        "answer": _answer(own),
+        "others": _others(own),
+        "probability": own.probability,
+        "scale": scale,
+        "sides": sides,
+    }

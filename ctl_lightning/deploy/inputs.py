@@ -1,19 +1,21 @@
 """A file of new texts for a trained model: which columns hold what."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
-from ctl_lightning.tables import Reading, open_rows, split_names
+from ctl_lightning.tables import Reading, names, open_rows, split_names
 from ctl_lightning.tables.columns import Column, ColumnChooser, expected_names
 from ctl_lightning.tables.read import cell_text
 from ctl_lightning.tables.rows import Row
 
 if TYPE_CHECKING:  # scipy is slow to import, and a bad file is refused without it
     from ctl_lightning.estimates.words import Texts
+
+_PREDICTED = ("pred", "guess", "model")
 
 
 class Input:
@@ -77,6 +79,22 @@ class Input:
         log.info("%s (%s): %s.", rows.source, rows.form.describe(), chosen)
         if takes_groups and not group:
             log.info("Each text's group is guessed from its words. If you know them, set --group_column.")
+
+    def label_column(self, trained_on: str | None, labels: Sequence[str]) -> str | None:
+        """Only by its name: a column of the right values may as well hold a model's answers."""
+        free = [
+            name for name in self.rows.columns if name not in self.chooser.taken and self.rows.form.header
+        ]
+        same = [name for name in free if names.key(name) in (names.key(trained_on or "label"), "label")]
+        label = self.named["label"] or next(iter(same), None)
+        if not label:
+            found = self.chooser.label_among(labels)
+            is_familiar = found in free and names.ends_in(found, names.LABEL)
+            if found and is_familiar and not any(word in names.key(found) for word in _PREDICTED):
+                label = found
+        if label:
+            log.info(f"Any labels are read from {self.chooser.show(label)}.")
+        return label
 
     def texts_in(self, rows: Iterable[tuple[int, Row]]) -> "Texts":
         """From some of `rows`, with their numbers."""

@@ -58,10 +58,10 @@ def predict_file(
     given.warn()
 
     is_json = suffix(output.name) in JSON_SUFFIXES
-    added = {"prediction": OutputColumn("prediction", {str})} | {
-        name: OutputColumn(name, {float})
-        for name in (["probabilities"] if is_json else [f"p_{label}" for label in model.labels])
-    }
+    kinds: dict[str, type] = {"prediction": str}
+    kinds |= dict.fromkeys(["probabilities"] if is_json else [f"p_{label}" for label in model.labels], float)
+    kinds |= dict.fromkeys(["top_k"] * bool(decide.top_k), str) | {"familiarity": float, "reason": str}
+    added = {name: OutputColumn(name, {kind}) for name, kind in kinds.items()}
     renamed = _make_room(columns, added)
     kept = {
         renamed.get(name, name): replace(column, title=renamed.get(name, column.title))

@@ -43,7 +43,7 @@ def sentence_pooling(backbone: str, is_strict: bool = True) -> Pooling | None:
 def sentence_prefix(backbone: str) -> str:
     """A prompt for queries counts only where passages have one too; otherwise it is for search alone."""
     with loading(backbone, _CURE):
-        settings = _json(backbone, "config_sentence_transformers.json", must_know=True) or {}
+        settings = _json(backbone, "config_sentence_transformers.json") or {}
         prompts = {name.lower(): prompt for name, prompt in (settings.get("prompts") or {}).items() if prompt}
         # E5 and Nomic's encoders state theirs only in the model card.
         prompts = prompts or {
@@ -62,7 +62,7 @@ def _json(backbone: str, name: str, must_know: bool = False) -> Any:
 
 
 def _text(backbone: str, name: str, must_know: bool) -> str:
-    """Empty if the model has no such file. Offline, that it has none is known only if the cache says so."""
+    """Empty if the model has no such file. If it `must_know`, that must not be for want of a connection."""
     from huggingface_hub import try_to_load_from_cache
     from transformers.utils import cached_file
 
@@ -70,9 +70,15 @@ def _text(backbone: str, name: str, must_know: bool) -> str:
         return Path(cached_file(backbone, name)).read_text(encoding="utf-8", errors="replace")
     except OSError as error:
         is_absent = Path(backbone).is_dir() or try_to_load_from_cache(backbone, name) is not None
-        if must_know and not is_absent:
+        if must_know and not (is_absent or _card_rules_out(backbone, name)):
             raise UserError(
                 f"Cannot tell how {backbone!r} is to be read: its {name} is not in the cache, and cannot be fetched. "
                 "Run this once with a connection, or give pooling and text_prefix yourself."
             ) from error
         return ""
+
+
+def _card_rules_out(backbone: str, name: str) -> bool:
+    """A mirror of the Hub leaves no note of a missing file in the cache, so the model's card has to tell."""
+    card = _text(backbone, "README.md", must_know=False)
+    return bool(card) and name == "modules.json" and "sentence-transformers" not in card.split("\n---")[0]

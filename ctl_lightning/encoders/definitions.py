@@ -8,6 +8,8 @@ from tokenizers import Tokenizer as Backend
 
 # An erased cue leaves a space: beside another, a line break, a bracket or a mark, or at an end of the text.
 _GAPS = ((" {2,}", " "), (r"(?<=[\n\r\t(\[]) | (?=[\n\r\t)\].,!?;:])", ""), (r"\A | \z", ""))
+# Of a template: a token, its id and its type. A text's place is `$A` or `$B`, with no id.
+_Part = tuple[str, int | None, int]
 
 
 def erases(definition: str) -> bool:
@@ -35,26 +37,49 @@ def with_erasures(text: str, erasures: Sequence[tuple[str, str]]) -> str:
 def with_prefix(text: str, prefix: str) -> str:
     """The prefix's tokens join the special ones, and so stand before every text and window."""
     backend = Backend.from_str(text)
-    added = backend.encode(prefix.strip(), add_special_tokens=False)
-    special = dict(zip(added.tokens, added.ids, strict=True))
-    templates: dict[str, list[Any]] = {"single": [], "pair": []}
-    for parts, sample in zip(
-        templates.values(), (backend.encode("a"), backend.encode("a", "a")), strict=True
-    ):
+    words = backend.encode(prefix.strip(), add_special_tokens=False)
+    templates = _templates(backend)
+    for parts in templates.values():
+        place = [name for name, _, _ in parts].index("$A")
+        parts[place:place] = _fixed(words, parts[place][2])
+    return _with_templates(text, templates)
+
+
+def with_hypothesis(text: str, hypothesis: str) -> str:
+    """Likewise, every text and window becomes the first of a pair, and this sentence the second."""
+    backend = Backend.from_str(with_erasures(text, []))
+    parts = _templates(backend)["pair"]
+    place = [name for name, _, _ in parts].index("$B")
+    words = _fixed(backend.encode(hypothesis, add_special_tokens=False), parts[place][2])
+    return _with_templates(text, {"single": [*parts[:place], *words, *parts[place + 1 :]], "pair": parts})
+
+
+def _templates(backend: Backend) -> dict[str, list[_Part]]:
+    templates: dict[str, list[_Part]] = {}
+    for name, sample in (("single", backend.encode("a")), ("pair", backend.encode("a", "a"))):
+        parts = templates[name] = []
         columns = sample.tokens, sample.ids, sample.type_ids, sample.sequence_ids
         for token, number, type_id, side in zip(*columns, strict=True):
             if side is None:
-                special[token] = number
-                parts.append({"SpecialToken": {"id": token, "type_id": type_id}})
-                continue
-            sequence = {"Sequence": {"id": "AB"[side], "type_id": type_id}}
-            if sequence not in parts:
-                parts += [
-                    {"SpecialToken": {"id": own, "type_id": type_id}} for own in added.tokens if not side
-                ]
-                parts.append(sequence)
-    tokens = {token: {"id": token, "ids": [number], "tokens": [token]} for token, number in special.items()}
-    processor = {"type": "TemplateProcessing", **templates, "special_tokens": tokens}
+                parts.append((token, number, type_id))
+            elif (f"${'AB'[side]}", None, type_id) not in parts:
+                parts.append((f"${'AB'[side]}", None, type_id))
+    return templates
+
+
+def _fixed(words: Any, type_id: int) -> list[_Part]:
+    return [(token, number, type_id) for token, number in zip(words.tokens, words.ids, strict=True)]
+
+
+def _with_templates(text: str, templates: dict[str, list[_Part]]) -> str:
+    processor: dict[str, Any] = {"type": "TemplateProcessing", "single": [], "pair": [], "special_tokens": {}}
+    for name, parts in templates.items():
+        for token, number, type_id in parts:
+            if number is None:
+                processor[name].append({"Sequence": {"id": token[1], "type_id": type_id}})
+            else:
+                processor[name].append({"SpecialToken": {"id": token, "type_id": type_id}})
+                processor["special_tokens"][token] = {"id": token, "ids": [number], "tokens": [token]}
     return json.dumps(json.loads(text) | {"post_processor": processor})
 
 

@@ -1,7 +1,7 @@
 """An encoder's mean or first states from a graph in ONNX Runtime, in float32 or in int8.
 
-In int8 each token has its own scale, and only texts of one length run together. So nothing is padded, and a text's vector
-is the same in any batch.
+In int8 each token has its own scale, and only texts of one length run together. So nothing is padded, and a
+text's vector is the same in any batch.
 """
 
 from collections.abc import Sequence

@@ -63,6 +63,9 @@ class Tokenizer:
     def with_prefix(self, prefix: str) -> "Tokenizer":
         return self._defined_by(definitions.with_prefix(self.definition, prefix))
 
+    def with_hypothesis(self, hypothesis: str) -> "Tokenizer":
+        return self._defined_by(definitions.with_hypothesis(self.definition, hypothesis))
+
     def erases_wholly(self, texts: Sequence[str]) -> list[bool]:
         """For each text, whether it has something to read, and erasing leaves nothing of it."""
         if not self.erases:

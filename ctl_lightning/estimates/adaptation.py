@@ -24,6 +24,8 @@ class Adaptation:
         takes_groups: Whether it was fitted on given groups, and so reads them where it can.
         importance: For each held-out text, how much commoner its label now is among texts with its cues.
         former_task: The task's fields before it was adapted.
+        of_vectors: What is added for a text's vectors, `[size, labels]`, if anything was learnt from those.
+        checked: If it learnt from labels, their cross-validated probabilities, their truth, and their weights.
     """
 
     scale: float
@@ -33,6 +35,8 @@ class Adaptation:
     takes_groups: bool
     importance: np.ndarray
     former_task: dict[str, Any]
+    of_vectors: np.ndarray | None = None
+    checked: list[np.ndarray] | None = None
 
     def offsets(self, cues: Cues, texts: Texts) -> np.ndarray:
         if not self.takes_groups:

@@ -16,6 +16,7 @@ from ctl_lightning.shortcuts.confounders import GROUP, SMALLEST_GROUP
 from ctl_lightning.shortcuts.evidence.discount import TEMPER
 from ctl_lightning.shortcuts.evidence.hidden_groups import candidate_groups
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
+from ctl_lightning.shortcuts.slots import is_template
 from ctl_lightning.tables.labels import class_key
 
 _MOST_GROUPS = 20
@@ -24,13 +25,14 @@ _UNPENALISED = 10.0
 
 
 def learn_cues(known: Known, train: Texts, labels: np.ndarray, words: Words) -> Cues:
-    """A group may be an invariance under another name, so a run that has one is left with its other cues."""
+    """A leak never comes back. Nor does an invariance, and a group may be one under another name."""
     sets = [*map(WordSet.from_record, known.plan.get("invariances", ()))]
     all_erased, adjusted = known.plan.get("erased", []), known.plan.get("adjusted_for", [])
     erased = [
         name
         for name in all_erased
-        if not any(own.members_in(Example(patterns.literal(name), "")) for own in sets)
+        if not is_template(name)
+        and not any(own.members_in(Example(patterns.literal(name), "")) for own in sets)
     ]
     cues = Cues(erased, [], [name in adjusted for name in erased])
     if sets or not words:
@@ -68,9 +70,9 @@ def _of_groups(train: Texts, labels: np.ndarray, words: Words) -> Guess | None:
 def _of_hidden_groups(erased: Texts, labels: np.ndarray, words: Words) -> list[Guess]:
     """The likeliest first."""
     found = candidate_groups(erased.holding(words), labels)
+    ranked = sorted(found, key=lambda own: (not own.evidence.is_confounder, -own.evidence.tie))
     guesses = []
-    found = sorted(found, key=lambda own: (not own.evidence.is_confounder, -own.evidence.tie))
-    for number, group in enumerate(found, 1):
+    for number, group in enumerate(ranked, 1):
         weights = (TEMPER * group.effects[:, None] * [0, 1]).astype(np.float32)
         guesses.append(
             Guess([f"{number}a", f"{number}b"], True, words.at(group.columns), weights, np.zeros(2))

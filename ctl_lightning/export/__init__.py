@@ -29,7 +29,7 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
     from ctl_lightning.export.int8 import write_int8
     from ctl_lightning.export.offsets import offsets_of
     from ctl_lightning.export.onnx_model import write_onnx
-    from ctl_lightning.export.weights import write_tokenizer, write_weights
+    from ctl_lightning.export.weights import prefix_of, write_tokenizer, write_weights
     from ctl_lightning.runs.load import open_checkpoint
     from ctl_lightning.training.method import Method
 
@@ -39,7 +39,8 @@ def export(ckpt_path: str | Path, output: Path, quantize: bool = False, overwrit
         method.hparams["phi_source"] = "bank"
     model, summary = method.as_model(), (type(method).__doc__ or "").strip().partition("\n")[0]
     with atomic_folder(output, overwrite) as scratch:
-        write_tokenizer(model.members[0], scratch)
+        for place, member in enumerate(model.members):
+            write_tokenizer(member, scratch / prefix_of(place))
         has_pipeline = write_weights(model, scratch)
         log.info("Tracing the ONNX graph.")
         write_onnx(model, scratch / ONNX_MODEL)
@@ -70,5 +71,5 @@ def _check_only_an_export_is_replaced(folder: Path) -> None:
     ):
         require(
             not (folder / name).exists(),
-            f"{folder / name} is not part of an earlier export, and would be lost. Move it, or choose another --output.",
+            f"{folder / name} is not part of an earlier export, and would be lost. Choose another --output.",
         )

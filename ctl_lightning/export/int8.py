@@ -91,7 +91,7 @@ def _check(model: Model, path: Path) -> None:
     rounded = np.concatenate([answers_of(session, model, texts.at([row])) for row in range(len(texts))])
     error, usual = rounding_error(model, exact, rounded), exact
     if model.record.snapshot:
-        usual = task.log_probabilities(torch.from_numpy(model.record.snapshot.logits).double()).exp().numpy()
+        usual = model.held_out().probabilities
     changed = float(ndtr(-task.margins(usual) / max(error, 1e-9)).mean())
     require(
         changed <= _MOST_CHANGED,

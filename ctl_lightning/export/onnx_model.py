@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.encoders.tokens import Inputs, WindowedTokens
 from ctl_lightning.estimates.words import Texts
-from ctl_lightning.export.weights import input_names
+from ctl_lightning.export.weights import input_names, prefix_of
+from ctl_lightning.model.member import Member
 from ctl_lightning.model.model import Model
 
 TOLERANCE = 1e-4
@@ -36,16 +37,24 @@ class _Probabilities(nn.Module):
         self.model, self.stand_ins = model, nn.ModuleList(stand_ins)
         self.parts = nn.ModuleList(part for own in model.members for part in (own.encoder, own.head))
 
-    def forward(self, *tensors: Tensor) -> Tensor:
-        member = self.model.members[0]
-        inputs = Inputs(zip(input_names(member), tensors, strict=False))
-        encoded = member.encode_windows(inputs, *self.stand_ins)
-        if member.reads_windows:
-            # There are no more texts than windows, and the rows that no text takes are dropped.
-            rows, sizes = torch.arange(encoded.shape[0]), inputs["attention_mask"].sum(1, keepdim=True)
-            owners = torch.cat([tensors[-1], rows])[rows]  # where none are given, each row is a text
-            encoded = member.joined(encoded, owners, sizes, encoded.shape[0])[rows <= owners.max()]
-        return self.model.task.log_probabilities(member.parted(encoded)[0]).exp()
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        model, given, parts = self.model, iter(tensors), []
+        for place, member in enumerate(model.members):
+            inputs = Inputs({name: next(given) for name in input_names(member)})
+            encoded = member.encode_windows(inputs, *self.stand_ins[place : place + 1])
+            if member.reads_windows:
+                # There are no more texts than windows, and the rows that no text takes are dropped.
+                rows, sizes = torch.arange(encoded.shape[0]), inputs["attention_mask"].sum(1, keepdim=True)
+                owners = torch.cat([next(given), rows])[rows]  # where none are given, each row is a text
+                encoded = member.joined(encoded, owners, sizes, encoded.shape[0])[rows <= owners.max()]
+            if parts:
+                torch._check(encoded.shape[0] == parts[0].shape[0])  # noqa: SLF001
+            parts.append(encoded)
+        by_member, vectors = model.parted(torch.cat(parts, dim=1))
+        probabilities = model.task.link(model.calibrated(by_member.sum(1), vectors)).exp()
+        if model.record.familiarity is None:
+            return (probabilities,)
+        return probabilities, model.record.familiarity(vectors)
 
 
 def write_onnx(model: Model, path: Path) -> None:
@@ -72,7 +81,7 @@ def traced(model: Model, stand_ins: Sequence[nn.Module] = ()) -> Any:
                 _Probabilities(model, stand_ins).eval(),
                 tuple(example.values()),
                 input_names=list(example),
-                output_names=["probabilities"],
+                output_names=["probabilities", *["familiarity"] * bool(model.record.familiarity)],
                 dynamic_shapes=(sizes,),
                 dynamo=True,
                 verbose=False,
@@ -88,7 +97,7 @@ def traced(model: Model, stand_ins: Sequence[nn.Module] = ()) -> Any:
         node.metadata_props.clear()  # stack traces, with this machine's paths
     for value in graph.inputs:
         if value.name.endswith(_OWNERS):  # a default makes it optional
-            value.shape = ir.Shape(["windows"])
+            value.shape = ir.Shape([f"{value.name}_rows"])
             value.const_value = ir.tensor(np.zeros(0, np.int64), name=value.name)
             graph.register_initializer(value)
     return program
@@ -106,11 +115,23 @@ def answers_of(session: Any, model: Model, texts: Texts) -> np.ndarray:
 
 def expected_of(model: Model, texts: Texts) -> np.ndarray:
     """The model's own probabilities, short of what the model card's recipe adds."""
-    return model.task.log_probabilities(torch.from_numpy(model.read(texts).logits)).exp().numpy()
+    outputs = model.read(texts)
+    return (
+        model.task.link(model.calibrated(*map(torch.from_numpy, (outputs.logits, outputs.vectors))))
+        .exp()
+        .numpy()
+    )
 
 
 def _inputs(model: Model, texts: Texts) -> dict[str, Tensor]:
-    member = model.members[0]
+    return {
+        prefix_of(place) + name: tensor
+        for place, member in enumerate(model.members)
+        for name, tensor in _inputs_of(member, texts).items()
+    }
+
+
+def _inputs_of(member: Member, texts: Texts) -> dict[str, Tensor]:
     tokens, owners = member.tokens_of(texts), {}
     if isinstance(tokens, WindowedTokens):
         owners[_OWNERS] = torch.from_numpy(np.repeat(np.arange(len(texts)), tokens.counts))

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 from safetensors.torch import save
@@ -34,10 +35,26 @@ def input_names(member: Member) -> list[str]:
     return ["input_ids", "attention_mask"]
 
 
+def prefix_of(place: int) -> str:
+    """The folder of a member's tokenizer, and how the names of its inputs to the graph begin."""
+    return f"member{place + 1}/" if place else ""
+
+
+def readers_of(model: Model) -> list[dict[str, Any]]:
+    """For each member, its prefix and its tokenizer's arguments."""
+    readers = []
+    for place, member in enumerate(model.members):
+        stride = member.tokenizer.overlap(member.max_length, model.record.uses_pairs)
+        windows = {"stride": stride, "return_overflowing_tokens": True} if member.reads_windows else {}
+        readers.append(
+            {"prefix": prefix_of(place), "arguments": {"padding": True, "truncation": True, **windows}}
+        )
+    return readers
+
+
 def window_stride(model: Model) -> int | None:
-    """What transformers calls the overlap of two windows."""
-    first = model.members[0]
-    return first.tokenizer.overlap(first.max_length, model.record.uses_pairs) if first.reads_windows else None
+    """What transformers calls the overlap of two windows, for the first member."""
+    return readers_of(model)[0]["arguments"].get("stride")
 
 
 def write_tokenizer(member: Member, folder: Path) -> None:
@@ -54,6 +71,7 @@ def write_tokenizer(member: Member, folder: Path) -> None:
     backend.enable_padding(
         pad_id=backend.token_to_id(special_tokens["pad_token"]), pad_token=special_tokens["pad_token"]
     )
+    folder.mkdir(exist_ok=True)
     (folder / "tokenizer.json").write_text(backend.to_str(pretty=True), encoding="utf-8")
     settings = {
         # A model's own tokenizer class would rebuild the normalizer, and lose any change to it.
@@ -85,6 +103,7 @@ def write_weights(model: Model, folder: Path) -> bool:
         "calibration": {"scale": model.task.scale, "shifts": model.task.shifts},
         "thresholds": thresholds,
         "window_stride": window_stride(model),
+        "readers": readers_of(model),
     }
     if head is None:
         # Not model.safetensors: transformers would load that under a random head, and give wrong answers.
@@ -106,6 +125,8 @@ def _transformers_head(model: Model) -> dict[str, Tensor] | None:
     """Our pooler and linear head as the two layers that each family's classifier has; `None` if it is not that."""
     first = model.members[0]
     family, own = first.encoder.model.config.model_type, first.head
+    if len(model.members) > 1 or (model.adaptation and model.adaptation.of_vectors is not None):
+        return None
     if type(own) is not linear_kind(first.encoder.pooling) or family not in _ARCHITECTURES:
         return None
     assert isinstance(own, torch.nn.Linear)

@@ -9,11 +9,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.encoders.tokens import Graph
@@ -42,6 +43,20 @@ class Outputs:
     @property
     def logits(self) -> np.ndarray:
         return self.by_member.sum(axis=1)
+
+
+class HeldOut(NamedTuple):
+    """The model's answers for the texts in its snapshot.
+
+    Attributes:
+        truth: Texts by labels, true where the text has the label.
+        weights: What each counts for, among texts like those that the model was adapted to.
+    """
+
+    probabilities: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
+    is_rough: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,24 +89,42 @@ class Model:
         """Run the members. `graphs`, one for each, stand in for their encoders' layers."""
         require(batch_size >= 1, f"batch_size must be 1 or more, not {batch_size}.")
         if not len(texts):
-            size = sum(member.encoder.hidden_size for member in self.members)
-            logits = np.zeros((0, len(self.members), len(self.record.labels)))
-            return Outputs(texts, logits, np.zeros((0, size), np.float32))
+            width = sum(len(self.record.labels) + member.encoder.hidden_size for member in self.members)
+            return self.outputs_of(texts, torch.zeros(0, width))
         check_pairs(self.record, texts.pairs is not None)
-        parts, unread = [], []
-        for member, graph in zip_longest(self.members, graphs):
-            tokens = member.tokens_of(texts)
-            unread.append(member.tokenizer.unread_in(tokens, self.record.uses_pairs))
-            with torch.inference_mode():
-                parts.append([own.numpy() for own in member.parted(member.read(tokens, batch_size, graph))])
-        by_member, vectors = zip(*parts, strict=True)
-        return Outputs(texts, np.stack(by_member, axis=1).astype(float), np.hstack(vectors), unread[0])
+        tokens = [member.tokens_of(texts) for member in self.members]
+        with torch.inference_mode():
+            parts = [
+                own.read(ids, batch_size, graph)
+                for own, ids, graph in zip_longest(self.members, tokens, graphs)
+            ]
+        unread = self.members[0].tokenizer.unread_in(tokens[0], self.record.uses_pairs)
+        return self.outputs_of(texts, torch.cat(parts, dim=1), unread)
+
+    def outputs_of(self, texts: Texts, encoded: Tensor, unread: Unread | None = None) -> Outputs:
+        by_member, vectors = self.parted(encoded)
+        return Outputs(texts, by_member.double().numpy(), vectors.numpy(), unread or Unread())
+
+    def parted(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        """From what the members' `encode` gave, side by side, to the logits by member and the vectors."""
+        sizes = [size for own in self.members for size in (len(self.record.labels), own.encoder.hidden_size)]
+        parts = encoded.split(sizes, dim=1)
+        return torch.stack(parts[::2], dim=1), torch.cat(parts[1::2], dim=1)
+
+    def calibrated(self, logits: Tensor, vectors: Tensor) -> Tensor:
+        """With what an adapted model makes of the vectors. It may know more labels than the heads do."""
+        if not self.adaptation or self.adaptation.of_vectors is None:
+            return self.task.calibrated(logits)
+        padded = functional.pad(logits, (0, len(self.labels) - len(self.record.labels)))
+        return self.task.calibrated(padded) + vectors.to(logits) @ logits.new_tensor(
+            self.adaptation.of_vectors
+        )
 
     def adjusted(self, outputs: Outputs) -> Tensor:
         """The calibrated logits, with what an adapted model makes of the texts' shortcuts and groups."""
-        logits = self.task.calibrated(torch.from_numpy(outputs.logits))
+        logits = self.calibrated(torch.from_numpy(outputs.logits), torch.from_numpy(outputs.vectors))
         snapshot = self.record.snapshot
-        if self.adaptation and snapshot and snapshot.profile and len(logits):
+        if self.adaptation and len(self.adaptation.weights) and snapshot and snapshot.profile and len(logits):
             logits = logits + torch.from_numpy(self.adaptation.offsets(snapshot.profile.cues, outputs.texts))
         return logits
 
@@ -115,6 +148,31 @@ class Model:
     ) -> np.ndarray:
         """From strings to probabilities, in one call. Only a model that `takes_groups` reads `groups`."""
         return self.probabilities(self.read(Texts(texts, pairs, groups), batch_size))
+
+    def familiarity(self, outputs: Outputs) -> np.ndarray | None:
+        """For each text, about the share of held-out texts that were further from the training texts."""
+        if self.record.familiarity is None:
+            return None
+        return self.record.familiarity(torch.from_numpy(outputs.vectors)).numpy()
+
+    def held_out(self) -> HeldOut:
+        snapshot, adaptation = self.record.snapshot, self.adaptation
+        assert snapshot is not None
+        if adaptation and adaptation.checked:
+            return HeldOut(*adaptation.checked, is_rough=False)
+        logits, weights = (
+            self.task.calibrated(torch.from_numpy(snapshot.logits).double()),
+            np.ones(len(snapshot.logits)),
+        )
+        if adaptation:
+            readings = snapshot.readings if adaptation.takes_groups else snapshot.guessed
+            assert readings is not None
+            logits, weights = (
+                logits + torch.from_numpy(adaptation.of_readings(readings)),
+                adaptation.importance,
+            )
+        truth = self.task.indicators(torch.from_numpy(snapshot.targets)).numpy()
+        return HeldOut(self.task.link(logits).exp().numpy(), truth, weights, snapshot.is_rough)
 
     def as_trained(self) -> "Model":
         """Without any adaptation."""
@@ -148,6 +206,8 @@ class Model:
         }
         if self.adaptation:
             described["adaptation"] = record.adaptation
+        if record.mix:
+            described["mix"] = record.mix
         if record.plan:
             described["shortcuts"] = record.plan
         if record.acts_on_plan:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ctl_lightning.estimates.cues import Known
 from ctl_lightning.estimates.snapshot import Snapshot
+from ctl_lightning.model.familiarity import Familiarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,15 @@ class Record:
         selection: The rule, value, epoch and step of the chosen weights.
         cross_validation: The probe's scores, if there were too few texts to hold any out.
         snapshot: The summary of the validation, and of the training texts.
+        familiarity: The summary of their vectors.
         plan: What the audit decided, for a method that made one.
+        leaks: The audit's, without their examples.
         acts_on_plan: Whether the method was trained to ignore the plan's shortcuts, and did not just know them.
         sees_its_shortcuts: Whether the plan leaves nothing in the texts that may be a shortcut of any weight.
         has_groups: Whether it was given the data's groups.
         price: What giving the shortcuts up costs while they hold.
         counterfactuals: The number of flipped copies, and the pairs of opposites behind them.
+        mix: What `Auto` chose: the `reasons`, and its `members`, each with its backbone, hypothesis and macro-F1.
         adaptation: What `adapt` found, as in adaptation.json.
         classifier: A saved `Classifier`'s parameters and classes.
     """
@@ -50,12 +54,15 @@ class Record:
     selection: dict[str, Any] | None = None
     cross_validation: dict[str, Any] | None = None
     snapshot: Snapshot | None = None
+    familiarity: Familiarity | None = None
     plan: dict[str, Any] | None = None
+    leaks: list[dict[str, Any]] = field(default_factory=list)
     acts_on_plan: bool = False
     sees_its_shortcuts: bool = False
     has_groups: bool = False
     price: dict[str, Any] | None = None
     counterfactuals: dict[str, Any] | None = None
+    mix: dict[str, Any] | None = None
     adaptation: dict[str, Any] | None = None
     classifier: dict[str, Any] | None = None
 

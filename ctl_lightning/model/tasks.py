@@ -64,8 +64,11 @@ class Task(ABC):
         """Texts by labels, true where the label is predicted."""
 
     @abstractmethod
+    def spelled(self, given: np.ndarray) -> list[str]:
+        """What `decide` gave, as examples' labels."""
+
     def answers(self, probabilities: np.ndarray) -> list[str]:
-        """Each text's prediction, as an example's label would spell it."""
+        return self.spelled(self.decide(probabilities))
 
     def calibrated(self, logits: Tensor) -> Tensor:
         return self.scale * logits + logits.new_tensor(self.shifts or [0.0])
@@ -73,9 +76,8 @@ class Task(ABC):
     def log_probabilities(self, logits: Tensor) -> Tensor:
         return self.link(self.calibrated(logits))
 
-    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+    def confidences(self, probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:
         """For each text, the chance that its whole answer is right."""
-        given = self.decide(probabilities)
         return np.where(given, probabilities, 1 - probabilities * self.has_several).prod(axis=1)
 
     def margins(self, probabilities: np.ndarray) -> np.ndarray:
@@ -122,8 +124,8 @@ class OneLabel(Task):
         best = (probabilities / np.array(self.thresholds or 1.0)).argmax(1)
         return best[:, None] == np.arange(len(self.labels))
 
-    def answers(self, probabilities: np.ndarray) -> list[str]:
-        return [self.labels[best] for best in self.decide(probabilities).argmax(1)]
+    def spelled(self, given: np.ndarray) -> list[str]:
+        return [self.labels[best] for best in given.argmax(1)]
 
 
 class SeveralLabels(Task):
@@ -158,8 +160,8 @@ class SeveralLabels(Task):
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities >= np.array(self.thresholds or 0.5)
 
-    def answers(self, probabilities: np.ndarray) -> list[str]:
-        return [LabelSet(self.labels[i] for i in np.flatnonzero(own)) for own in self.decide(probabilities)]
+    def spelled(self, given: np.ndarray) -> list[str]:
+        return [LabelSet(self.labels[i] for i in np.flatnonzero(own)) for own in given]
 
 
 def restored_task(state: dict[str, Any]) -> Task:

@@ -27,9 +27,9 @@ def evaluate(
         data.check_labels(model.task.labels)
         is_validation = validation_only or data.scored_splits() == ["val"]
         if is_validation and has_only_cross_validation(model.record, data):
-            log.warning(
-                "The model was trained on every text, so these are the cross-validated scores of the probe that "
-                "it started from. Give `test` --data.test for the model's own."
+            log.info(
+                "The model was trained on every text, so these are the cross-validated scores of its probe. "
+                "Give `test` --data.test for others."
             )
             model.scores, model.log_probabilities = {"val": model.record.cross_validation or {}}, {}
         elif is_validation and not data.split("val"):

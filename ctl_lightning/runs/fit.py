@@ -76,8 +76,8 @@ def fit_run(
         )
         require(
             trainer.world_size > 1 or is_first_process(),
-            "This is not the first task of its job, and the trainer has one device, so it would save nothing. Start one "
-            "task, or give --trainer.devices and --trainer.num_nodes to match the tasks.",
+            "This is not the first task of its job, and the trainer has one device, so it would save nothing. "
+            "Start one task, or give --trainer.devices and --trainer.num_nodes to match the tasks.",
         )
         _attach(model, data, seed)
         if last:
@@ -93,7 +93,7 @@ def fit_run(
         writer.finish()
     assert selection.best is not None
     chosen = f"epoch {selection.best['epoch']}" if selection.best["epoch"] else "the probe"
-    rule = f" by {selection.best['rule']}" if len(model.val_set) else ""
+    rule = f" by {selection.best['rule']}" if len(model.val_set) and trainer.global_step else ""
     log.info(f"Selected {chosen}{rule}. The run is in {run.path}.")
     return trainer
 
@@ -111,6 +111,7 @@ def _attach(model: Method, data: DataModule, seed: int) -> None:
     is_few = len(model.train_set) < FEW_A_CLASS * model.num_classes
     if (
         is_few
+        and not model.is_few_shot
         and model.hparams["pooling"] == "auto"
         and not (model.members[0].is_sentence_encoder or data.follows_paper)
     ):
@@ -126,10 +127,7 @@ def _warn_of_little_data(model: Method) -> None:
             f"Only one text has the label {listed(lone, 5)}: it is trained on, and cannot be validated."
         )
     if model.is_few_shot:
-        log.warning(
-            "There are few texts a class, so all are trained on. Cross-validation stands in for the validation "
-            "split, and the probabilities are rough. few_shot: false keeps the split."
-        )
+        log.info("All texts are trained on, and cross-validation stands in for the validation split.")
     elif not len(model.val_set):
         log.warning(
             "There is no validation split, so the last epoch is kept, and the probabilities are not calibrated. "

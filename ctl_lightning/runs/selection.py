@@ -84,7 +84,7 @@ class Selection(Callback):
                 all(weight.isfinite().all() for weight in self.model.parameters()),
                 "Training diverged: the weights are not numbers. Lower --model.lr.",
             )
-            if self.rule != "last" and len(self.model.val_set):
+            if self.rule != "last" and len(self.model.val_set) and trainer.global_step:
                 log.warning(f"No validation could be selected by {self.rule}, so the last weights are kept.")
             self._select(trainer, "last", None, trainer.current_epoch if trainer.global_step else 0)
         elif self._is_improving:

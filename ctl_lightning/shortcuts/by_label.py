@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ctl_lightning.shortcuts.finding import Finding, quoted, without
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
+from ctl_lightning.shortcuts.templates.planning import around, survey_with_leaks
 
 MOST_LABELS = 100
 
@@ -33,9 +35,13 @@ def check_labels(examples: Sequence[Example]) -> None:
 
 
 def search(examples: Sequence[Example], encoder: Encoder) -> Survey:
+    check_labels(examples)
+    return survey_with_leaks(examples, partial(_search_words, encoder=encoder))
+
+
+def _search_words(examples: Sequence[Example], encoder: Encoder) -> Survey:
     if not has_several_labels(examples):
         return one_search.search(examples, encoder)
-    check_labels(examples)
     parts = {
         name: one_search.search(_against_the_rest(examples, name), encoder)
         for name in progress(_varying(examples), desc="Labels")
@@ -50,6 +56,8 @@ def make_plan(
     examples: Sequence[Example], policy: Policy, survey: Survey | None, others: Sequence[Example] = ()
 ) -> Plan:
     """All labels read the same text, so what is erased for one is erased for all. Each has its own offset."""
+    if policy.listed and policy.erases:
+        policy = replace(policy, listed=[*around(policy.listed, examples), *policy.listed])
     if not has_several_labels(examples):
         return one_plan.make_plan(examples, policy, survey, others)
     # The rest of a label falls into kinds by its other labels, which would pass for hidden groups.
@@ -71,7 +79,7 @@ def make_plan(
         next(iter(plans.values())),
         adjusted_for=list(dict.fromkeys(name for plan in plans.values() for name in plan.adjusted_for)),
         offsets=offsets,
-        findings=sorted(findings, key=lambda finding: -finding.z),
+        findings=sorted(findings, key=Finding.rank),
         warnings=list(dict.fromkeys(warning for plan in plans.values() for warning in plan.warnings)),
     )
 

@@ -23,6 +23,21 @@ def swap(text: str, name: str, replacement: str) -> str:
     return regex.sub(expression(name), spelled, text)
 
 
+def with_templates_moved(
+    texts: Sequence[str], labels: Sequence[object], templates: Sequence[str]
+) -> list[str]:
+    """Each text with the templates of a text of another label, in place of its own."""
+    rng, bodies, moved = random.Random(0), erase(texts, templates), []
+    others = {label: [row for row, own in enumerate(labels) if own != label] for label in set(labels)}
+    for row, (body, label) in enumerate(zip(bodies, labels, strict=True)):
+        donor = rng.choice(others[label] or [row])
+        before, is_found, after = texts[donor].partition(bodies[donor] or texts[donor])
+        if not is_found:  # erasing has also closed its double spaces
+            before, _, after = regex.sub(" {2,}", " ", texts[donor]).partition(bodies[donor])
+        moved.append(before + body + after)
+    return moved
+
+
 def spelling(donor: str, name: str) -> str:
     """The name as a text that holds it writes it: with real digits, and without an affix's star."""
     found = spans(donor, name)

@@ -11,7 +11,7 @@ from ctl_lightning.core.examples import LabelSet, names_of
 
 Verdict = Literal["shortcut", "content", "unsure"]
 Action = Literal["erase", "adjust", "none"]
-Kind = Literal["word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
+Kind = Literal["template", "word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
 Side = Literal["text", "pair"]
 _NAMES_SHOWN = 20
 _WIDESPREAD, _NEARLY_ALL = 0.05, 0.8
@@ -76,12 +76,16 @@ class Finding:
     @property
     def is_erasable(self) -> bool:
         """Whether `feature` is a name that `patterns` can find in a text."""
-        return self.kind in ("word", "phrase", "symbol", "affix")
+        return self.kind in ("template", "word", "phrase", "symbol", "affix")
 
     @property
     def is_suggested(self) -> bool:
         """Whether we think it a shortcut, and leave it to the user."""
         return self.verdict == "shortcut" and self.action == "none" and bool(self.line)
+
+    def rank(self) -> tuple[bool, float]:
+        """Leaks come first, and then the strongest."""
+        return self.kind != "template", -self.z
 
     def may_matter(self, texts: int) -> bool:
         """Whether it is a shortcut; or may be one, and nearly decides the label of many of so many texts."""

@@ -15,10 +15,11 @@ from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.core.phrases import quoted
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, fold, phrase_name
+from ctl_lightning.shortcuts.slots import is_template
 from ctl_lightning.tables.cells import as_text, trimmed
 from ctl_lightning.tables.file import File
 
-FORMAT = 2
+FORMAT = 3
 LONGEST_NAME = 400
 STRUCTURED = (".json", ".yaml", ".yml")
 _HEADER = f"""\
@@ -53,6 +54,8 @@ def read_shortcuts(source: str | Path | Sequence[str]) -> list[str]:
         source = [line for line in lines if not _is_comment(line)]
         if version and int(version[1]) == 1:  # Every line was text.
             source = [phrase_name(name) if name in WHOLES else name for name in _names(source)]
+        elif version and int(version[1]) == 2:  # There were no templates.
+            source = [phrase_name(name) if is_template(name) else name for name in _names(source)]
         source += [HIDDEN_GROUP] * any(_KEEP_HIDDEN in line for line in lines)
     return _names(source)
 
@@ -61,10 +64,12 @@ def read_shortcut_argument(given: str | Path | Sequence[str]) -> list[str] | Non
     """A method's `shortcuts`: the names, or `None` for `auto`."""
     if given == "auto":
         return None
+    if given == "none":
+        return []
     if isinstance(given, str) and not os.path.isfile(given := os.path.expanduser(given)):  # noqa: PTH111, PTH113
         require(
             given.startswith("[") and given.endswith("]"),
-            f"shortcuts must be auto, a file, or a list such as [pizza, sushi]; there is no file {quoted(given)}.",
+            f"shortcuts must be auto, none, a file, or a list such as [a, b]; there is no file {quoted(given)}.",
         )
         given = _inline_list(given)
     return read_shortcuts(given)

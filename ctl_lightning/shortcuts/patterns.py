@@ -1,7 +1,8 @@
 """What a feature's name means: how texts are cut into tokens, and the expression that finds the name.
 
 A name is a word or a phrase (`sent from my phone`), a glued suffix (`*xxxxx`) or a glued prefix (`zq*`).
-`<number>` stands for any run of digits. Double quotes make a name literal (`"*sponsored*"`).
+`<number>` stands for any run of digits. A name that begins with `<start>` or ends with `<end>` is a
+template, and may hold any of the `slots`. Double quotes make a name literal (`"*sponsored*"`).
 
 A word or phrase is never found inside another word: not in `non-toxic`, `3.10` or `東京都`. In scripts that
 are written without spaces, stars on both sides (`*京都*`) lift that.
@@ -12,13 +13,14 @@ ignore case, so a tokenizer's normalizer can erase exactly what the audit counte
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import regex
 
-from ctl_lightning.core.errors import UserError
-
-NUMBER = "<number>"
+from ctl_lightning.core.errors import UserError, require
+from ctl_lightning.shortcuts import slots
+from ctl_lightning.shortcuts.slots import NUMBER
 
 # Names in a list that stand for no text.
 LENGTH, CAPITALS, HIDDEN_GROUP = WHOLES = ("<length>", "<capitals>", "<hidden group>")
@@ -42,6 +44,8 @@ _SPECIAL = frozenset(r"\.^$*+?()[]{}|")
 
 TOKEN = regex.compile(rf"{_WORD}|\S")
 _NAME_PIECE = regex.compile(rf"{NUMBER}|{LETTER}+(?:{_APOSTROPHE}{LETTER}+)*|\S")
+_TEMPLATE_PIECE = regex.compile(rf"{'|'.join(slots.EXPRESSIONS)}|{TOKEN.pattern}")
+_SPACE, _MOST_SLOTS = r"\s{0,20}?", 8
 _WHOLE_WORD = regex.compile(_WORD)
 _UNSPACED = regex.compile(f"[{''.join(_SCRIPTS)}]")
 # Hardly a word has five Chinese characters, so these are a phrase wherever they stand.
@@ -77,7 +81,11 @@ def is_unspaced(text: str) -> bool:
 def phrase_name(phrase: str) -> str:
     """The name of a literal phrase: itself, in quotes where it would read as something else."""
     is_comment = phrase == "#" or phrase.startswith("# ")
-    return f'"{phrase}"' if literal(phrase) != phrase or is_comment or phrase in WHOLES else phrase
+    return (
+        f'"{phrase}"'
+        if literal(phrase) != phrase or is_comment or phrase in WHOLES or slots.is_template(phrase)
+        else phrase
+    )
 
 
 def literal(name: str) -> str:
@@ -88,6 +96,8 @@ def literal(name: str) -> str:
 @lru_cache(maxsize=4096)
 def expression(name: str) -> str:
     """The regular expression for one name. For an affix it matches the affix alone, not its host."""
+    if slots.is_template(name):
+        return _template_expression(name)
     if affix := split_affix(fold(name)):
         prefix, suffix = map(escaped, affix)
         if prefix:
@@ -108,11 +118,15 @@ def expression(name: str) -> str:
 
 
 def erasures(names: Iterable[str]) -> list[tuple[str, str]]:
-    """(expression, replacement) pairs that erase the names when applied in order, longest name first.
+    """(expression, replacement) pairs that erase the names when applied in order.
+
+    Templates go first, as they are listed, since one may lie inside another. Then the longest name goes first.
 
     A phrase leaves a space, so that its neighbours do not fuse; an affix leaves its host whole.
     """
-    ordered = sorted(set(names), key=lambda name: (-len(literal(name)), name))
+    names = list(dict.fromkeys(names))
+    templates = list(filter(slots.is_template, names))
+    ordered = templates + sorted(set(names) - set(templates), key=lambda name: (-len(literal(name)), name))
     return [(expression(name), "" if split_affix(name) else " ") for name in ordered]
 
 
@@ -134,12 +148,33 @@ def holds(texts: Sequence[str], name: str) -> np.ndarray:
     search = regex.compile(expression(name)).search
     # Looking for a plain substring first is many times faster.
     needle = max(tokenize(literal(name).replace(NUMBER, " ")), key=len, default="")
-    needle = needle if needle.isascii() else ""
+    needle = needle if needle.isascii() and not slots.is_template(name) else ""
     return np.array([needle in fold(text) and search(text) is not None for text in texts], dtype=bool)
 
 
 def spans(text: str, name: str) -> list[tuple[int, int]]:
     return [match.span() for match in regex.finditer(expression(name), text)]
+
+
+def _template_expression(name: str) -> str:
+    pieces = _TEMPLATE_PIECE.findall(fold(name))
+    open_slots = [piece in (slots.NAME, slots.TEXT, slots.LINES) for piece in pieces]
+    require(
+        sum(open_slots) <= _MOST_SLOTS
+        and not any(map(all, pairwise(open_slots)))
+        and len(pieces) > 1 + sum(open_slots),
+        f"The template {name!r} needs fixed words or marks between its slots, and at most {_MOST_SLOTS} slots.",
+    )
+    parts = [slots.EXPRESSIONS.get(piece) or f"{_BOUNDARY}{escaped(piece)}{_BOUNDARY}" for piece in pieces]
+    # Once a slot has reached what follows it, it is not tried again. So slots do not multiply each other's cost.
+    stretches, stretch = [], []
+    for part, is_open in zip(parts, open_slots, strict=True):
+        if is_open:
+            stretches.append(stretch)
+            stretch = []
+        stretch.append(part)
+    body = _SPACE.join(f"(?>{_SPACE.join(own)})" for own in [*stretches, stretch] if own)
+    return r"\A" * (pieces[0] == slots.START) + f"(?i:{body})"  # or the engine would try every position
 
 
 def _gap(left: regex.Match[str], right: regex.Match[str]) -> str:

@@ -19,6 +19,8 @@ from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP, WHOLES, is_unspaced
 from ctl_lightning.shortcuts.remains import Remains, with_stranded_marks
 from ctl_lightning.shortcuts.rules import UNREADABLE
 from ctl_lightning.shortcuts.search import Survey
+from ctl_lightning.shortcuts.slots import is_template
+from ctl_lightning.shortcuts.templates.leak import Leak
 
 # With fewer effective examples than this, an offset leaves little to learn from.
 _FEW = 200
@@ -66,6 +68,7 @@ class Plan:
     offsets: np.ndarray
     findings: list[Finding]
     warnings: list[str]
+    leaks: list[Leak]
 
     @property
     def acts(self) -> bool:
@@ -92,8 +95,9 @@ class Plan:
         """The (expression, replacement) pairs that a tokenizer applies to every text, in order."""
         if not self.merged:
             return patterns.erasures(self.erasures)
-        # An affix hides its host from a set. A phrase must go whichever member it holds, so it goes last.
-        affixes = [name for name in self.erasures if patterns.split_affix(name)]
+        # An affix hides its host from a set, and a template may hold a member. A
+        # phrase must go whichever member it holds, so it goes last.
+        affixes = [name for name in self.erasures if patterns.split_affix(name) or is_template(name)]
         phrases = merged((name for name in self.erasures if name not in affixes), self.merged, mask)
         return [*patterns.erasures(affixes), *merges(self.merged, mask), *patterns.erasures(phrases)]
 
@@ -114,10 +118,19 @@ def make_plan(
     audited = policy.listed is None
     lines = list(policy.listed if policy.listed is not None else survey.shortcuts if survey else [])
 
-    cues = [confounders.cue(rows, line) for line in lines if line not in WHOLES]
-    erased = [cue.name for cue in cues] if policy.erases else []
+    cues = [confounders.cue(rows, line) for line in lines if line not in WHOLES and not is_template(line)]
+    # A template has too few exceptions to train against, and erasing it whole is enough.
+    erased = [*filter(is_template, lines), *(cue.name for cue in cues)] if policy.erases else []
     holders = {cue.name: [rows[row] for row in np.flatnonzero(cue.columns[: len(labels)])] for cue in cues}
-    erasures = [*erased, *(marked for name in erased for marked in with_stranded_marks(holders[name], name))]
+    erasures = [
+        *erased,
+        *(
+            marked
+            for name in erased
+            if name in holders
+            for marked in with_stranded_marks(holders[name], name)
+        ),
+    ]
     remains = Remains(rows, erasures, policy.invariances)
 
     known = [*cues, *(confounders.groups(rows, labels) if policy.use_groups else [])]
@@ -132,6 +145,9 @@ def make_plan(
     offsets = cue_model.class_offsets(confounders.stacked(adjusted, len(rows)), labels, len(classes))
 
     warnings = list(_absent(holders))
+    texts, templates = [row.text for row in rows], list(filter(is_template, lines))
+    if templates and patterns.erase(texts, templates) == texts:
+        warnings.append(f"No training text fits {shown(templates)}. Check its words and slots.")
     if policy.erases:
         warnings += _too_few_exceptions(known, adjusted, offsets, labels)
         if not audited and any(holders.values()):
@@ -140,8 +156,11 @@ def make_plan(
     names = [each.name for each in adjusted]
     acted = dict.fromkeys(names, "adjust") | dict.fromkeys(erased, "erase")
     findings = [_under_plan(f, acted, policy.listed) for f in [*(survey.findings if survey else []), *found]]
-    findings.sort(key=lambda finding: -finding.z)
-    return Plan(audited, erased, erasures, policy.invariances, names, offsets[unsorted], findings, warnings)
+    findings.sort(key=Finding.rank)
+    leaks = survey.leaks if survey else []
+    return Plan(
+        audited, erased, erasures, policy.invariances, names, offsets[unsorted], findings, warnings, leaks
+    )
 
 
 def _given_away(known: list[Confounder], remains: Remains, labels: np.ndarray) -> list[Confounder]:

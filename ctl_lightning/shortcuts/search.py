@@ -24,6 +24,7 @@ from ctl_lightning.shortcuts.features.merging import Feature, merge
 from ctl_lightning.shortcuts.finding import Finding, Kind, Side
 from ctl_lightning.shortcuts.patterns import holds, is_unspaced, split_affix
 from ctl_lightning.shortcuts.rules import GUARDS, RULES, Guard, Rule, doubt_about, first_rule
+from ctl_lightning.shortcuts.templates.leak import Leak
 
 MOST_LABELS = 500
 FEW_TEXTS = 1000
@@ -42,6 +43,8 @@ class Survey:
         warnings: Reasons to doubt the verdicts.
         parts: Where a text has several labels, the survey of each. Then `significance` is the first one's,
             since all test at like levels.
+        leaks: The templates that give the label away, worst first.
+        templates: Those to erase, and any that lie around them, in the order of erasing.
     """
 
     findings: list[Finding]
@@ -51,11 +54,13 @@ class Survey:
     is_readable: bool
     warnings: list[str]
     parts: dict[str, "Survey"] = field(default_factory=dict)
+    leaks: list[Leak] = field(default_factory=list)
+    templates: list[str] = field(default_factory=list)
 
     @property
     def shortcuts(self) -> list[str]:
         """The names that are safe to erase unasked, strongest first."""
-        return list(dict.fromkeys(f.line for f in self.findings if f.action == "erase"))
+        return list(dict.fromkeys([*self.templates, *(f.line for f in self.findings if f.action == "erase")]))
 
     @property
     def priors(self) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 from scipy.special import betaincinv
@@ -13,7 +13,7 @@ from ctl_lightning.shortcuts import edits
 from ctl_lightning.shortcuts.finding import Finding, Side
 from ctl_lightning.shortcuts.invariances.swaps import swapped
 from ctl_lightning.shortcuts.invariances.word_set import WordSet
-from ctl_lightning.shortcuts.patterns import phrase_name, spans, split_affix
+from ctl_lightning.shortcuts.patterns import erase, phrase_name, spans, split_affix
 
 # From examples, whose labels it must not read, to predicted labels.
 Predictor = Callable[[Sequence[Example]], Sequence[str]]
@@ -84,8 +84,9 @@ class StressTester:
         predict: Predictor,
         size: int,
         seed: int,
+        templates: Sequence[str] = (),
     ) -> None:
-        self._findings = findings
+        self._findings, self._templates = findings, templates
         self._shortcuts = [f.line for f in findings if f.verdict == "shortcut" and f.is_erasable]
         self._informative = {word for finding in findings for word in finding.feature.split()}
         self._examples, self._predict, self._size, self._seed = examples, predict, size, seed
@@ -119,12 +120,27 @@ class StressTester:
             insert=trial(takers, lambda text: edits.insert(text, name, donors[text], rng)),
             insert_control=trial(takers, control),
         )
+        if finding.kind == "template":
+            sample = self._sample()
+            return replace(
+                test,
+                swap=self._compare(sample, self._variants(sample)["moved"]),
+                swapped_for="another label's",
+            )
         rival = _rival(finding, self._findings)
         if rival is None:
             return test
         other = edits.spelling(_text(self._examples[rival.rows[0]], side), rival.line).lower()
         swap = trial(holders, lambda text: edits.swap(text, name, other))
         return replace(test, swap=swap, swapped_for=rival.feature)
+
+    def scores_with_templates(self) -> dict[str, float]:
+        """The model's accuracy on the texts as they are, without their templates, and with those moved."""
+        sample, scores = self._sample(), {}
+        for name, examples in self._variants(sample).items():
+            self._compare(sample, examples)
+            scores[name] = float(np.mean([self._predictions.get(_key(e)) == e.label for e in examples]))
+        return scores
 
     def invariance(self, parts: Sequence[WordSet]) -> InvarianceTest:
         """Swap members for others of their part. The control removes as many other words."""
@@ -141,6 +157,18 @@ class StressTester:
             controls.append(example._replace(text=text or "", pair=pair))
         swap = self._compare(holders, [swapped(example, parts, rng) for example in holders])
         return InvarianceTest(parts[0].name, words, swap, self._compare(holders, controls))
+
+    def _sample(self) -> list[Example]:
+        return [self._examples[row] for row in self._order[: self._size]]
+
+    def _variants(self, examples: list[Example]) -> dict[str, list[Example]]:
+        texts, labels = [e.text for e in examples], [e.label for e in examples]
+        variants = {
+            "as_is": texts,
+            "without": erase(texts, self._templates),
+            "moved": edits.with_templates_moved(texts, labels, self._templates),
+        }
+        return {name: [*map(_with, examples, repeat("text"), own)] for name, own in variants.items()}
 
     def _compare(self, examples: list[Example], edited: list[Example]) -> Trial:
         # An edit that leaves nothing to read tests nothing.

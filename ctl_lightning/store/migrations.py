@@ -186,6 +186,7 @@ def _record(ours: Settings, arguments: Settings, version: int) -> Settings:
         "config": settings,
         "seen": ours.get("seen", {}),
         "snapshot": _snapshot(state.get("snapshot")),
+        "familiarity": None,
         "plan": plan,
         "acts_on_plan": bool(plan) and "offset" in arguments,
         "has_groups": known.get("has_groups", "<group>" in (plan or {}).get("adjusted_for", ())),

@@ -17,6 +17,7 @@ from ctl_lightning.encoders.pretrained import blank_encoder
 from ctl_lightning.encoders.tokenizer import Tokenizer
 from ctl_lightning.estimates.adaptation import Adaptation
 from ctl_lightning.estimates.snapshot import Snapshot
+from ctl_lightning.model.familiarity import Familiarity
 from ctl_lightning.model.heads import FrontDoorHead, StandardisingHead, linear_kind
 from ctl_lightning.model.member import Member
 from ctl_lightning.model.model import Model
@@ -73,6 +74,7 @@ def parts_in(checkpoint: dict[str, Any]) -> tuple[Task, Record, Adaptation | Non
     record |= {
         "arguments": dict(checkpoint["hyper_parameters"]),
         "snapshot": record["snapshot"] and Snapshot.from_state(record["snapshot"]),
+        "familiarity": record["familiarity"] and Familiarity(**record["familiarity"]),
     }
     return restored_task(ours["task"]), Record(**record), adaptation and Adaptation(**adaptation)
 

@@ -23,12 +23,17 @@ from ctl_lightning.store.locks import LOCK
 
 _STATUS_FORMAT = 1
 #: What a method may write for the user to read and edit. The checkpoint holds the same.
-INVARIANCES, OPPOSITES = _METHODS_FILES = ("used-invariances.yaml", "used-opposites.csv")
+INVARIANCES, OPPOSITES, SHORTCUTS = _METHODS_FILES = (
+    "used-invariances.yaml",
+    "used-opposites.csv",
+    "used-shortcuts.txt",
+)
 # What each of our files has near its start, and a user's file of the same name has not.
 _OPENINGS = {
     ".json": rb'\A\{\s*"format": \d+,\s*"(checkpoint|method|finished_at|adapted)"',
     ".yaml": rb"(?m)^format: \d",
     ".csv": rb"\A\W*(epoch,step|ctl-lightning)",
+    ".txt": rb"\A# ctl-lightning",
     ".ckpt": rb"ctl_lightning",
 }
 _OPENING_BYTES = 1 << 22

@@ -5,9 +5,11 @@ from ctl_lightning.model.model import Model
 from ctl_lightning.model.record import Record
 from ctl_lightning.shortcuts.counterfactuals.pair_file import opposites_text
 from ctl_lightning.shortcuts.invariances.reading import invariances_text
+from ctl_lightning.shortcuts.lists import shortcuts_text
+from ctl_lightning.shortcuts.slots import is_template
 from ctl_lightning.store.checkpoints import write_checkpoint
 from ctl_lightning.store.models import checkpoint_of
-from ctl_lightning.store.run_folder import INVARIANCES, OPPOSITES, RunFolder
+from ctl_lightning.store.run_folder import INVARIANCES, OPPOSITES, SHORTCUTS, RunFolder
 
 
 def save_model(model: Model, run: RunFolder) -> None:
@@ -26,6 +28,8 @@ def save_model(model: Model, run: RunFolder) -> None:
 def run_files(record: Record) -> dict[str, str]:
     """What a run folder holds for the user to read and edit, by file name."""
     files = {}
+    if record.plan and any(map(is_template, record.plan["erased"])):
+        files[SHORTCUTS] = shortcuts_text(record.plan["erased"])
     if record.plan and record.plan.get("invariances"):
         files[INVARIANCES] = invariances_text(record.plan["invariances"])
     if record.counterfactuals and record.counterfactuals["pairs"]:

@@ -11,8 +11,8 @@ from filelock import FileLock
 from ctl_lightning.core import results
 from ctl_lightning.core.errors import UserError, first_line, require
 from ctl_lightning.core.files import write_json
-from ctl_lightning.store.locks import LOCK
 from ctl_lightning.core.versions import check_format
+from ctl_lightning.store.locks import LOCK
 
 FORMAT = 1
 

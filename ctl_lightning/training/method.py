@@ -207,7 +207,7 @@ class Method(Scored, Stored):
         splits = {name: data.split(name) for name in FIT_SPLITS}
         require(
             self.is_plain or not has_several_labels(splits["train"]),
-            f"{type(self).__name__} takes one label a text, so for several use SFT0, SFT, SWA, WISE or Deconfound.",
+            f"{type(self).__name__} takes one label a text. For several use Auto, SFT0, SFT, SWA, WISE or Deconfound.",
         )
         if not self.is_built:
             self.note(
@@ -276,7 +276,7 @@ class Method(Scored, Stored):
         if not self.is_resumed_fit:
             trained = self.as_model().as_trained()
             self.task, self.adaptation = self.with_real_chances(trained.task), None
-            self.note(snapshot=None, cross_validation=None, adaptation=None)
+            self.note(snapshot=None, familiarity=None, cross_validation=None, adaptation=None)
             self.training_state.pop("planned_steps", None)
             self._reseed("prepare")
             self.prepare(self.train_set, self.val_set)

@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ctl_lightning.core.splitting import folds_of
 from ctl_lightning.estimates.snapshot import Profile, texts_of
 from ctl_lightning.estimates.summing_up import profile_of, snapshot_of
 from ctl_lightning.model import calibration, metrics
-from ctl_lightning.model.model import Outputs
+from ctl_lightning.model.familiarity import familiarity_of
 from ctl_lightning.model.tasks import Task
 from ctl_lightning.training.backbone import BackboneMixin
 from ctl_lightning.training.batch import Batch, Split
@@ -44,10 +45,9 @@ class Scored(BackboneMixin):
         self._profile: Profile | None = None
         self._predicted: list[tuple[Tensor, Tensor]] = []
 
-    def scored_logits(self, batch: Batch) -> Tensor:
-        """The model's, before calibration, unless a method has a quicker way to the same ones."""
-        member = self.first_member()
-        return member.parted(member.encode(batch.inputs))[0]
+    def encoded(self, batch: Batch) -> Tensor:
+        """Each member's logits and vector, side by side. A method may have a quicker way to the same ones."""
+        return self.first_member().encode(batch.inputs)
 
     def validation_scores(self) -> dict[str, float]:
         """A method's own scores after each validation of a fit. `selection: val_<name>` picks by one."""
@@ -88,6 +88,12 @@ class Scored(BackboneMixin):
         arrays = logits.detach().float().numpy(), split.labels[rows].numpy()
         self.note(snapshot=snapshot_of(self._profile, held_out, *arrays, is_rough))
 
+    def get_familiar(self, vectors: Tensor, split: Split, rows: Tensor) -> None:
+        """Keep the summary of those rows' vectors. The encoder must not have been tuned on them."""
+        folds = torch.tensor(folds_of([split.examples[row] for row in rows.tolist()]))
+        with torch.autocast("cpu", enabled=False):
+            self.note(familiarity=familiarity_of(vectors, self.task.indicators(split.labels[rows]), folds))
+
     def score(self, log_probabilities: Tensor, split: Split, rows: Tensor) -> dict[str, Any]:
         """One entry of `splits` in results.json, from the predictions for those rows."""
         targets, groups = split.labels[rows], split.groups[rows]
@@ -112,19 +118,20 @@ class Scored(BackboneMixin):
         self._score_all(self.trainer.test_dataloaders)
 
     def _collect(self, batch: Batch) -> Tensor:
-        logits = self.scored_logits(batch)
-        self._predicted.append((batch.index, logits.detach().float()))
-        return logits
+        encoded = self.encoded(batch)
+        self._predicted.append((batch.index, encoded.detach().float().cpu()))
+        return encoded[:, : self.num_classes]
 
     def _score_all(self, loader: Any) -> None:
         """From every device's rows. Each counts once; those that `limit_val_batches` leaves out stay NaN."""
         assert isinstance(loader, ScoringLoader), "Score a method with a ctl-lightning datamodule."
         rows, found = gather(*(torch.cat(pieces).cpu() for pieces in zip(*self._predicted, strict=True)))
         split, reached, self._predicted = loader.split, rows.unique(), []
-        logits = found.new_full((len(split), found.shape[1]), torch.nan).index_copy_(0, rows, found)
+        encoded = found.new_full((len(split), found.shape[1]), torch.nan).index_copy_(0, rows, found)
+        outputs = self.as_model().outputs_of(texts_of(split.examples), encoded)
         if self.is_in_fit and not self.trainer.sanity_checking:
-            self.calibrate_on(logits[reached], split, reached)
-        outputs = Outputs(texts_of(split.examples), logits[:, None].numpy(), np.zeros((len(split), 0)))
+            self.calibrate_on(torch.from_numpy(outputs.logits).float()[reached], split, reached)
+            self.get_familiar(torch.from_numpy(outputs.vectors)[reached], split, reached)
         everything = self.as_model().log_probabilities(outputs)
         self.scores, self.log_probabilities = {}, {}
         for name, part in loader.parts.items():

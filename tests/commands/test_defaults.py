@@ -158,7 +158,7 @@ def test_what_cannot_do_without_validation_says_so(refusal, sentence_encoder, fe
 @pytest.mark.parametrize("few_shot", [True, False])
 def test_a_class_of_one_text_trains_with_a_warning(sentence_encoder, few_shot, size, caplog):
     texts, labels = opinions(size)
-    model = Classifier(backbone=sentence_encoder, max_epochs=2, method_args={"few_shot": few_shot})
+    model = Classifier("SFT", backbone=sentence_encoder, max_epochs=2, method_args={"few_shot": few_shot})
     model.fit([*texts, "stale stale", "our tasty"], [*labels, 7, 8])
     assert "Only one text has the label '7', '8'" in caplog.text
     assert model.predict(["stale stale"]).tolist() == [7]

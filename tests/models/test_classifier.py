@@ -26,7 +26,7 @@ POSITIONS = np.arange(len(TEXTS)) % 3
 
 @pytest.fixture
 def classifier(backbone):
-    return Classifier(backbone=backbone, max_epochs=6, lr=1e-2, batch_size=16, verbose=False)
+    return Classifier("SFT", backbone=backbone, max_epochs=6, lr=1e-2, batch_size=16, verbose=False)
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def test_pairs_on_each_family(command, backbones, family, pooling, tmp_path):
     labels = ["<b>no</b>", "a|b", "yes"]
     pairs = [(f"the pizza {n}", ("awful", "dry", "great")[n % 3]) for n in range(30)]
     classifier = Classifier(
+        "SFT",
         backbone=backbones(family),
         max_epochs=1,
         lr=1e-2,

@@ -139,7 +139,7 @@ def test_the_classifier_follows_scikit_learn(sentence_encoder, tmp_path):
     (texts, labels), (new, truth) = tagged(90), tagged(40, seed=1)
     matrix, model = (
         MultiLabelBinarizer().fit_transform(labels),
-        Classifier(backbone=sentence_encoder, max_epochs=2),
+        Classifier("SFT", backbone=sentence_encoder, max_epochs=2),
     )
     expected = model.fit(texts, labels).predict(new)
     assert model.classes_.tolist() == list(WORDS)
@@ -165,7 +165,10 @@ def test_the_classifier_follows_scikit_learn(sentence_encoder, tmp_path):
 
 @pytest.mark.slow
 def test_the_export_gives_each_labels_probability_and_threshold(command, sentence_encoder, tmp_path):
-    model, folder = Classifier(backbone=sentence_encoder, max_epochs=2).fit(*tagged(400)), tmp_path / "export"
+    model, folder = (
+        Classifier("SFT", backbone=sentence_encoder, max_epochs=2).fit(*tagged(400)),
+        tmp_path / "export",
+    )
     model.save(tmp_path / "run")
     command("export", "--ckpt_path", tmp_path / "run", "--output", folder)
     texts = tagged(9, seed=1)[0]

@@ -19,7 +19,7 @@ PROMPTS = "config_sentence_transformers.json"
 
 
 def fitted(backbone, **arguments):
-    return Classifier(backbone=backbone, max_epochs=1, method_args=arguments).fit(*opinions(20))
+    return Classifier("SFT", backbone=backbone, max_epochs=1, method_args=arguments).fit(*opinions(20))
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "albert"])

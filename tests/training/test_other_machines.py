@@ -132,7 +132,7 @@ def test_a_module_that_swaps_kernels_in_train_is_switched_back():
 
 
 def test_a_classifier_told_to_use_the_cpu_stays_there(backbone, tmp_path, monkeypatch):
-    classifier = Classifier(backbone=backbone, max_epochs=1, trainer_args={"accelerator": "cpu"})
+    classifier = Classifier("SFT", backbone=backbone, max_epochs=1, trainer_args={"accelerator": "cpu"})
     monkeypatch.setattr("ctl_lightning.runs.load.torch", _WithAGpu())
     classifier.fit([f"{word} " * n for n in range(1, 11) for word in ("dry", "great")], [0, 1] * 10).save(
         tmp_path

@@ -67,7 +67,7 @@ def test_both_texts_of_a_pair_are_read_whole(backbone):
 
 def test_gradients_are_the_same_when_windows_are_computed_again(backbone, monkeypatch):
     model = (
-        Classifier(backbone=backbone, max_epochs=1, max_length=8, method_args=WINDOWS)
+        Classifier("SFT", backbone=backbone, max_epochs=1, max_length=8, method_args=WINDOWS)
         .fit(*needles(8, 9))
         .model_
     )

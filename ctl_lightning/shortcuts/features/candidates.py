@@ -31,8 +31,8 @@ class Candidates(NamedTuple):
     def occurrences(self, features: np.ndarray) -> list[np.ndarray]:
         """For each of these features, where it starts."""
         order = np.argsort(self.feature_at, kind="stable")
-        bounds = np.searchsorted(self.feature_at[order], np.c_[features, features + 1])
-        return [self.positions[order[start:end]] for start, end in bounds]
+        starts, ends = (np.searchsorted(self.feature_at[order], own) for own in (features, features + 1))
+        return [self.positions[order[start:end]] for start, end in zip(starts, ends, strict=True)]
 
 
 def phrase_candidates(corpus: Corpus) -> list[Candidates]:

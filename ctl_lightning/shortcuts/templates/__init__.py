@@ -1,0 +1,1 @@
+"""Leaks that came with the source: headers, datelines, signatures and footers."""
