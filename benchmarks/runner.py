@@ -26,6 +26,7 @@ SUITES = (
     "ctl-depth",
     "robust",
     "natural",
+    "shifts",
     "revised",
     "two-cues",
     "tuning",

@@ -27,6 +27,8 @@ from ctl_lightning.training.probe import Probe
 _TEXTS_TO_TUNE = 2000
 # Tuning can gain little on a mix that is this good, and would lose some of what the encoder knew.
 _GOOD_ENOUGH = 0.9
+# A sentence encoder learns more of a domain's own signals, so it is held back beside an entailment model.
+_BESIDE_ENTAILMENT = 0.5
 _TEXTS_TO_ASK, _CHARACTERS_TO_ASK = 64, 400
 
 
@@ -37,7 +39,7 @@ class Auto(Deconfound):
         descriptions: A sentence for one or more labels, as a mapping or a YAML file. By default their names serve.
         size: `small` is one encoder of MiniLM's size.
         backbone: The first encoder, in place of the choice of all. Given alone, it is trained as by Deconfound.
-        others: With `backbone`, more encoders to mix in.
+        others: With `backbone`, more encoders to mix in. An empty list makes a mix of one.
         entailment: With `backbone`, an entailment model to mix in.
         tune: Whether to fine-tune the first encoder for an epoch, and keep that if it validates better. `auto`
             does from 2,000 texts on, unless the mix is right on nearly all of them.
@@ -66,7 +68,7 @@ class Auto(Deconfound):
     def load_backbone(self, data: DataModule) -> None:
         given, train = self.hparams, data.split("train")
         descriptions = meanings.by_label(meanings.read_descriptions(given["descriptions"]), data.labels)
-        if given["others"] or given["entailment"]:
+        if given["backbone"] != "auto" and (given["others"] is not None or given["entailment"]):
             named = lineup.Lineup(
                 "you named them", given["backbone"], given["others"] or (), given["entailment"]
             )
@@ -208,6 +210,8 @@ class Auto(Deconfound):
         kept: list[tuple[Member, dict[str, Any], Tensor, mixing.Fitted]] = []
         for member, entry in zip((self.first_member(), *self.members[1:]), mix["members"], strict=True):
             probe = replace(blank, vectors=vectors_of(member, texts, f"Reading with {entry['backbone']}"))
+            if member.is_sentence_encoder and "hypothesis" in mix["members"][-1]:
+                probe = replace(probe, freedom=_BESIDE_ENTAILMENT)
             meant = vectors_of(member, Texts(phrases)) if phrases and member.is_sentence_encoder else None
             head = mixing.fitted(probe, folds, meant)
             if self.trainer.strategy.broadcast(

@@ -7,6 +7,58 @@ baseline: SFT
 trainer: {max_epochs: 3}
 methods:
   SFT: {class_path: SFT, init_args: {backbone: sentence-transformers/all-MiniLM-L6-v2}}
+  Auto: Auto
+  e5 alone: {class_path: Auto, init_args: {backbone: intfloat/e5-small-v2, others: []}}
+  CTL:
+    class_path: CTL
+    init_args: {backbone: sentence-transformers/all-MiniLM-L6-v2, lr: 1.0e-4}
+    only: [books 1000, crises 1000, hateval 1000, headlines 1000, kindle 1000,
+           kitchen 1000, stance 1000, beer 1000, films 1000, toxicity 1000]
+  Auto, described products:
+    class_path: Auto
+    init_args:
+      descriptions: {pos: The reviewer likes it.}
+    only: [books 100, books 1000, kitchen 100, kitchen 1000]
+  Auto, described sentences:
+    class_path: Auto
+    init_args:
+      descriptions: {positive: The reviewer likes it.}
+    only: [kindle 100, kindle 1000, films 100, films 1000]
+  Auto, described crises:
+    class_path: Auto
+    init_args:
+      descriptions: {on-topic: This is about a disaster or an attack.}
+    only: [crises 100, crises 1000]
+  Auto, described hate:
+    class_path: Auto
+    init_args:
+      descriptions: {hate: This text is hateful or insulting.}
+    only: [hateval 100, hateval 1000]
+  Auto, described toxicity:
+    class_path: Auto
+    init_args:
+      descriptions: {toxic: This text is hateful or insulting.}
+    only: [toxicity 100, toxicity 1000]
+  Auto, described stance:
+    class_path: Auto
+    init_args:
+      descriptions: {against: The writer is against it., favor: The writer supports it.}
+    only: [stance 100, stance 1000]
+  Auto, described beer:
+    class_path: Auto
+    init_args:
+      descriptions: {"1.0": The beer feels excellent in the mouth.}
+    only: [beer 100, beer 1000]
+  Auto, described headlines:
+    class_path: Auto
+    init_args:
+      descriptions:
+        POLITICS: News about politicians, elections and government.
+        ENTERTAINMENT: News about celebrities, films, television and music.
+        U.S. NEWS: News about events in the United States.
+        WORLD NEWS: News about events in other countries.
+        COMEDY: A comedian makes a joke.
+    only: [headlines 100, headlines 1000]
 data:
   books 100:
     class_path: TextTable
@@ -44,7 +96,10 @@ data:
       train: ${data_dir}/shifts/huffpost_years.jsonl.gz
       test: {shifted: "${data_dir}/shifts/huffpost_years.jsonl.gz"}
       label_column: label
-      where: {train: {domain: "2018"}, shifted: {domain: "2022"}}
+      # A hundred texts would often lack one of the rarer sections.
+      where:
+        train: {domain: "2018", label: &sections [POLITICS, ENTERTAINMENT, WORLD NEWS, U.S. NEWS, COMEDY]}
+        shifted: {domain: "2022", label: *sections}
       test_fraction: 0.15
       max_rows: *few
   headlines 1000: {class_path: TextTable, init_args: {<<: *headlines, max_rows: *many}}
