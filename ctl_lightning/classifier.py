@@ -22,13 +22,13 @@ from ctl_lightning.core.engines import check_engine
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.core.phrases import listed
-from ctl_lightning.core.splitting import hold_out
 from ctl_lightning.deploy.adapt import adapted, summary
-from ctl_lightning.deploy.batch import Batch, Item, LabelPositions, as_judge
+from ctl_lightning.deploy.batch import Batch, Item
 from ctl_lightning.deploy.checkup import Checkup
 from ctl_lightning.deploy.explain import Explainer
 from ctl_lightning.deploy.explanation import Explanation
 from ctl_lightning.deploy.monitor import check_reference, checkup
+from ctl_lightning.estimates.filled_in import LabelReader
 from ctl_lightning.estimates.words import Texts
 from ctl_lightning.model.answers import Answers, Decider
 from ctl_lightning.model.engine import Engine
@@ -43,8 +43,15 @@ from ctl_lightning.store.models import checkpoint_of, parts_in
 from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.store.saving import save_model
 from ctl_lightning.study.comparison import answers_of, compared
-from ctl_lightning.tables.arrays import as_groups, as_labels, as_matrix, as_texts, check_label_is_no_text
-from ctl_lightning.training.datamodule import DataModule
+from ctl_lightning.tables.arrays import (
+    as_groups,
+    as_labels,
+    as_matrix,
+    as_texts,
+    check_label_is_no_text,
+    is_matrix,
+)
+from ctl_lightning.training.datamodule import DataModule, InMemory
 from ctl_lightning.training.method import Method
 
 _METHOD_PARAMETERS = ("backbone", "lr", "max_length", "class_weight", "patience")
@@ -150,7 +157,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_engine(self.engine)
         texts, pairs = as_texts(X)
         examples, classes = _examples(texts, pairs, y, groups)
-        data = _Examples(examples, self.val_fraction, self.batch_size)
+        data = InMemory(examples, self.val_fraction, self.batch_size)
         if pairs and (columns := _column_names(X)):
             data.columns = dict(zip(("text", "pair"), columns, strict=True))
         # More devices would start the caller's script again in each process.
@@ -207,12 +214,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """For each text, about the share of held-out texts that were further from the training texts."""
         return np.asarray(self._answers(X, None, reject=0.5).familiarity)
 
-    def adapt(self, X: Any, groups: Any = None) -> Self:
-        """A new classifier that fits unlabelled texts: their class shares, and what each shortcut now means."""
+    def adapt(self, X: Any, groups: Any = None, *, y: Any = None) -> Self:
+        """A new classifier that fits new texts. `y` has labels for any of them, and `None` for the rest."""
         with notes(self.verbose):
-            model = adapted(self._as_judge(), self._batch(X, groups))
+            engine = self._as_judge()
+            model = adapted(engine, self._batch(X, groups, y, engine.model.as_trained()))
             log.info(summary(model.record.adaptation or {}))
-        return copy(self)._adopt(model, self.classes_)  # noqa: SLF001
+        classes = [
+            own
+            for own in self.classes_.tolist()
+            if str(own) not in self.trained_.labels[len(model.record.labels) :]
+        ]
+        given = {str(label).strip(): label for label in ([] if y is None else y)}
+        classes += [given.get(label, label) for label in model.labels[len(model.record.labels) :]]
+        is_alike = len(set(map(type, classes))) == 1
+        return copy(self)._adopt(model, np.array(classes, dtype=None if is_alike else object))  # noqa: SLF001
 
     def monitor(
         self, X: Any, y: Any = None, groups: Any = None, *, reference: "Classifier | None" = None
@@ -224,7 +240,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             reference: A fitted `Deconfound` on the same data, to judge this model.
         """
         with notes(self.verbose):
-            batch = self._batch(X, groups, y)
+            batch = self._batch(X, groups, y, _model_of(self))
             if reference is None:
                 return checkup(self._as_judge(), batch)
             check_reference(self.trained_, _model_of(reference))
@@ -309,7 +325,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return engine
 
     def _as_judge(self) -> Engine:
-        self.trained_ = as_judge(_model_of(self))
+        self.trained_ = with_snapshot(_model_of(self))
         return self._running()
 
     def _texts(self, X: Any) -> tuple[list[str], list[str] | None]:
@@ -333,21 +349,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 self.trained_ = with_snapshot(self.trained_)
             return Decider(self.trained_, **options)(outputs)
 
-    def _batch(self, X: Any, groups: Any, y: Any = None) -> Batch:
+    def _batch(self, X: Any, groups: Any, y: Any, model: Model) -> Batch:
         texts, pairs = self._texts(X)
-        positions = LabelPositions(self.trained_.labels, "Correct it, or put None in its place.")
-        labels = as_groups(y, len(texts), "labels")
-        items = (
-            Item(
-                row,
-                texts[row],
-                pairs[row] if pairs else None,
-                group,
-                positions.of(labels[row] or "", f"y[{row}]"),
+        reader = LabelReader(model.labels, model.task.has_several, "Correct it, or put None in its place.")
+        cells: Any = as_groups(None if model.task.has_several else y, len(texts), "labels")
+        if model.task.has_several and y is not None:
+            require(
+                len(y) == len(texts),
+                f"There are {len(texts):,} texts and {len(y):,} labels. Give one for each.",
             )
+            cells = [self.classes_[row > 0].tolist() for row in np.asarray(y)] if is_matrix(y) else list(y)
+        items = (
+            Item(row, texts[row], pairs[row] if pairs else None, group, reader(cells[row], f"y[{row}]"))
             for row, group in enumerate(as_groups(groups, len(texts)))
         )
-        return Batch.sampled(items, positions=positions)
+        return Batch.sampled(items, labels=reader)
 
     def _by_class(self, values: np.ndarray) -> np.ndarray:
         """From the model's order to that of `classes_`. A label that no training text had gets 0."""
@@ -423,17 +439,6 @@ def _examples(
 def _column_names(table: Any) -> list[str]:
     names = list(getattr(table, "columns", []))
     return names if all(isinstance(name, str) for name in names) else []
-
-
-class _Examples(DataModule):
-    def __init__(self, examples: list[Example], val_fraction: float, batch_size: int) -> None:
-        super().__init__(int(batch_size))
-        self.examples, self.val_fraction = examples, val_fraction
-        self.val_is_from_train = self.may_train_on_val = True
-
-    def build_splits(self, seed: int) -> dict[str, list[Example]]:
-        train, val = hold_out(self.examples, self.val_fraction, seed)
-        return {"train": train, "val": val}
 
 
 def _parameters_of_run(record: Record) -> dict[str, Any]:

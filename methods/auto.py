@@ -46,6 +46,7 @@ class Auto(Deconfound):
     """
 
     is_plain = True
+    out_of_fold: mixing.OutOfFold
     path_arguments = (*Deconfound.path_arguments, "descriptions", "entailment")
 
     def __init__(
@@ -125,8 +126,16 @@ class Auto(Deconfound):
         rows, texts = torch.arange(len(split)), texts_of(split.examples)
         self._choose_hypothesis(split)
         vectors, heads = self._fit_members(texts, blank, torch.tensor(folds_of(split.examples)))
-        logits = torch.stack([own.held_out for own in heads]).sum(0)
-        self.get_familiar(torch.cat(vectors, dim=1), split, rows)
+        held_out = torch.stack([own.held_out for own in heads], dim=1)
+        logits = held_out.sum(1)
+        self.note(mix=self.record.mix | {"disagreement": self.task.disagreement(held_out.numpy())})
+        self.out_of_fold = mixing.OutOfFold(
+            split.examples,
+            logits,
+            torch.stack([own.meant for own in heads]).sum(0),
+            torch.cat(vectors, dim=1),
+        )
+        self.get_familiar(self.out_of_fold.vectors, split, rows)
         if len(self.val_set):
             by_member, _ = self.as_model().parted(self._encoded(texts_of(self.val_set.examples)))
             scores = self.start_scores = self.judge(by_member.sum(1), self.val_set) | self.validation_scores()

@@ -3,12 +3,15 @@
 Held-out training texts favour the member that has learnt their shortcuts best, so they do not set the weights.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from sklearn.metrics import f1_score
 from torch import Tensor
 
+from ctl_lightning.core.examples import Example
 from ctl_lightning.model.convex import differentiable, minimised
 from ctl_lightning.training.probe import Probe
 
@@ -20,12 +23,25 @@ _CLEARLY_WORSE = 0.3
 
 @dataclass(frozen=True)
 class Fitted:
-    """A member's head, and its logits for each training text from a head that was fitted without it."""
+    """A member's head, and its logits for each training text from a head that was fitted without it.
+
+    `meant` is the part of those that the labels' meanings alone give.
+    """
 
     weight: Tensor
     bias: Tensor
     held_out: Tensor
+    meant: Tensor
     f1: float
+
+
+class OutOfFold(NamedTuple):
+    """The same for a whole mix, with the examples and their vectors. `review` judges the labels by it."""
+
+    examples: Sequence[Example]
+    logits: Tensor
+    meant: Tensor
+    vectors: Tensor
 
 
 def fitted(probe: Probe, folds: Tensor, meanings: Tensor | None = None) -> Fitted:
@@ -39,7 +55,7 @@ def fitted(probe: Probe, folds: Tensor, meanings: Tensor | None = None) -> Fitte
     (weight, bias), held_out = rest.head(), rest.held_out_logits(folds) + known
     given = probe.task.decide(probe.task.link(held_out).exp().numpy())
     f1 = f1_score(probe.task.indicators(probe.targets).numpy(), given, average="macro", zero_division=0)
-    return Fitted(weight + start, bias - start @ centre, held_out, float(f1))
+    return Fitted(weight + start, bias - start @ centre, held_out, known, float(f1))
 
 
 def is_clearly_worse(member: Fitted, first: Fitted, probe: Probe) -> bool:

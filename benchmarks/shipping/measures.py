@@ -78,7 +78,9 @@ def with_labels(model: Model, examples: Sequence[Example]) -> Counts:
     """After labelling the rows that `monitor` lists."""
     listed = {own["row"] for own in checkup(Engine(model), batch_of(examples)).to_dict()["to_label"]}
     labels = model.task.targets(examples).tolist()
-    items = (Item(row, e.text, label=labels[row] if row in listed else -1) for row, e in enumerate(examples))
+    items = (
+        Item(row, e.text, labels=(labels[row],) if row in listed else None) for row, e in enumerate(examples)
+    )
     return {
         name: round(own, 4) for name, own in checkup(Engine(model), Batch.sampled(items)).accuracy.items()
     }

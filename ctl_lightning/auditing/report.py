@@ -8,11 +8,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from ctl_lightning.auditing import plot
 from ctl_lightning.auditing.outcome import Outcome
 from ctl_lightning.core.examples import Example, names_of
+from ctl_lightning.core.pages import page
 from ctl_lightning.shortcuts.finding import Finding
 from ctl_lightning.shortcuts.patterns import spans
 
@@ -25,26 +24,17 @@ Runs = list[tuple[str, bool]]
 def report_html(audit: Outcome, folder: Path) -> str:
     """The page that is to lie in `folder`."""
     panels, command = plot.panels(audit.survey, audit.findings), _training_command(audit, folder)
-    return _render("report.html.jinja", audit, panels=panels, command=command)
+    return _render("report", audit, panels=panels, command=command)
 
 
 def notebook_html(audit: Outcome) -> str:
     """The sentences and the first features."""
-    return _render("notebook.html.jinja", audit)
+    return _render("notebook", audit)
 
 
 def _render(template: str, audit: Outcome, **context: Any) -> str:
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {"percent": _percent, "thousands": "{:,}".format}
-    environment.globals |= {
-        "excerpts": partial(_excerpts, audit.examples),
-        "difference": _difference,
-        "plot": plot,
-    }
-    return environment.get_template(template).render(vars(audit), summary=audit, **context)
+    tools = {"excerpts": partial(_excerpts, audit.examples), "difference": _difference, "plot": plot}
+    return "".join(page(f"auditing/{template}", **vars(audit), summary=audit, **tools, **context))
 
 
 def _training_command(audit: Outcome, folder: Path) -> str:
@@ -52,10 +42,6 @@ def _training_command(audit: Outcome, folder: Path) -> str:
     columns = [part for name, column in audit.columns.items() for part in (f"--{name}", column)]
     options = ["--shortcuts", str(folder / "shortcuts.txt"), "--output", "runs/first"]
     return shlex.join(["ctl-lightning", "train", str(audit.file or "YOUR_FILE"), *columns, *options])
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _excerpts(examples: list[Example], finding: Finding) -> Iterator[tuple[str, Runs]]:

@@ -1,4 +1,4 @@
-"""`adapt`: fit a run to unlabelled texts."""
+"""`adapt`: fit a run to new texts."""
 
 from argparse import Namespace
 
@@ -12,11 +12,11 @@ from ctl_lightning.store.run_folder import RunFolder, find_checkpoint
 def run(words: list[str]) -> None:
     parser = Parser(
         "adapt",
-        "Estimate from unlabelled texts the class shares, and how each shortcut now goes with the label, and write "
-        "a run that uses them. No label is read, and nothing is trained.",
+        "Fit a run to new texts, and write a new run. Without labels it takes only safe steps. With --label_column, "
+        "it also learns from whichever rows of that column are filled in.",
     )
     parser.add_run()
-    parser.add_input()
+    parser.add_input(has_labels=True)
     parser.add_output("the run folder to write", "RUN")
     options = parser.parse(words)
     checkpoint = find_checkpoint(options.ckpt_path)
@@ -31,13 +31,15 @@ def run(words: list[str]) -> None:
 
 def _adapt(given: Input, options: Namespace) -> None:
     from ctl_lightning.deploy.adapt import adapted, summary
-    from ctl_lightning.deploy.batch import as_judge, read_batch
+    from ctl_lightning.deploy.batch import WANTED, read_batch, reads_groups
     from ctl_lightning.model.engine import Engine
     from ctl_lightning.runs.load import load_model
+    from ctl_lightning.runs.snapshots import with_snapshot
     from ctl_lightning.store.saving import save_model
 
-    model = as_judge(load_model(options.ckpt_path, options.device))
-    batch = read_batch(given, model, with_labels=False)
+    model = with_snapshot(load_model(options.ckpt_path, options.device))
+    has_labels = options.label_column is not None or WANTED in given.rows.columns
+    batch = read_batch(given, model.as_trained(), reads_groups(model), has_labels)
     engine = Engine(model, options.engine, options.batch_size)
     new = adapted(engine, batch)
     engine.report()

@@ -9,7 +9,8 @@ from ctl_lightning.deploy.inputs import Input
 def run(words: list[str]) -> None:
     parser = Parser(
         "monitor",
-        "Estimate a model's accuracy on new texts, and say what has changed. Writes monitor.html and monitor.json. "
+        "Estimate a model's accuracy on new texts, and say what has changed. Writes monitor.html, monitor.json and "
+        "to-label.csv. "
         "Labels for any of the rows correct the estimate.",
     )
     parser.add_run()
@@ -30,12 +31,14 @@ def run(words: list[str]) -> None:
     )
     options = parser.parse(words)
     least, output = options.min_accuracy, options.output
+    to_label = output / "to-label.csv"
     given = Input(options.input, **reading(options))
 
-    from ctl_lightning.deploy.batch import as_judge, read_batch
-    from ctl_lightning.deploy.monitor import check_reference, checkup
+    from ctl_lightning.deploy.batch import read_batch, reads_groups
+    from ctl_lightning.deploy.monitor import check_reference, checkup, write_to_label
     from ctl_lightning.model.engine import Engine
     from ctl_lightning.runs.load import load_model
+    from ctl_lightning.runs.snapshots import with_snapshot
 
     *others, judge = (
         load_model(own, options.device) for own in (options.ckpt_path, options.reference) if own
@@ -43,14 +46,14 @@ def run(words: list[str]) -> None:
     if others:
         check_reference(others[0], judge)
     engine, *reference = (
-        Engine(own, options.engine, options.batch_size) for own in (*others, as_judge(judge))
+        Engine(own, options.engine, options.batch_size) for own in (*others, with_snapshot(judge))
     )
-    batch = read_batch(
-        given, (reference or [engine])[0].model, with_labels=True, wants_groups=engine.model.takes_groups
-    )
+    batch = read_batch(given, engine.model, any(reads_groups(own.model) for own in (engine, *reference)))
     found = checkup(engine, batch, *reference[:1])
     engine.report()
     found.save(output, overwrite=options.overwrite)
+    if not to_label.exists():  # one that is there may have the user's labels in it
+        write_to_label(given, {own["row"] for own in found.to_dict()["to_label"]}, to_label)
     print(f"{found}\n\nThe report is {output / 'monitor.html'}")
     if least is not None and found.failure(least):
         print(f"failed: {found.failure(least)}", file=sys.stderr)

@@ -88,6 +88,21 @@ class Parser(argparse.ArgumentParser):
         )
         add("--top_k", metavar="K", type=count, help="also list the K likeliest labels")
 
+    def add_auto(self) -> None:
+        """What a user can tell Auto."""
+        add = self.add_argument
+        add(
+            "--descriptions",
+            help="""a sentence for one or more labels: '{toxic: "This is an insult."}', or a YAML file""",
+        )
+        add("--size", choices=("auto", "small"), default="auto", help="small is one encoder of MiniLM's size")
+        add(
+            "--shortcuts",
+            default="auto",
+            help="auto, none, a list such as [pizza], or a file such as shortcuts.txt",
+        )
+        add("--seed", type=int, default=1, help="fixes the folds and the training (default: 1)")
+
     def add_input(self, required: bool = True, has_labels: bool = False) -> None:
         """A file of new texts."""
         self.add_argument("--input", required=required, metavar="FILE", help="any table that `inspect` reads")

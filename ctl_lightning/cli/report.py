@@ -1,11 +1,14 @@
 """`report`: tables and figures from a benchmark folder, or a comparison of runs."""
 
+import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from ctl_lightning.cli.parser import Parser
+from ctl_lightning.cli.parser import Parser, share
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import Example
 from ctl_lightning.core.files import check_writable, write_json
 from ctl_lightning.store.run_folder import RunFolder, find_checkpoint
 
@@ -32,10 +35,20 @@ def run(words: Sequence[str]) -> None:
         help="compare on this file, in place of the runs' test splits",
     )
     add("--output", metavar="FILE", type=Path, help="also write the comparison to a new JSON file")
+    add(
+        "--require",
+        choices=("no_worse", "better"),
+        help="of OLD and NEW: exit 1 unless NEW is shown to be so",
+    )
+    add("--margin", type=share, default=0.03, help="a smaller loss counts as no worse (default: 0.03)")
     options = parser.parse_args(words)
+    require(
+        not options.require or len(options.folders) == 2,
+        "--require compares two runs. Give the old one, then the new.",
+    )
     first, *others = (folder.expanduser() for folder in options.folders)
     if others:
-        _compare([first, *others], options.test, options.output and options.output.expanduser())
+        _compare([first, *others], options.test, options.output and options.output.expanduser(), options)
         return
     require(
         not (RunFolder(first).best.exists() or options.test or options.output),
@@ -48,7 +61,7 @@ def run(words: Sequence[str]) -> None:
     log.info(f"The report is in {first / 'report.html'}.")
 
 
-def _compare(runs: list[Path], test: str | None, output: Path | None) -> None:
+def _compare(runs: list[Path], test: str | None, output: Path | None, options: Namespace) -> None:
     for each in runs:
         require(
             each.is_file() or RunFolder(each).best.exists(),
@@ -66,14 +79,32 @@ def _compare(runs: list[Path], test: str | None, output: Path | None) -> None:
     from ctl_lightning.runs.reopen import held_out_splits
     from ctl_lightning.study.comparison import answers_of, as_text, compared
 
-    answers = {}
+    answers, models, groups = {}, [], {}
     for each in runs:
         log.info(f"Scoring {each}.")
-        model = load_model(each)
-        answers[str(each)] = {
-            name: answers_of(model, own) for name, own in held_out_splits(model.record, test).items()
-        }
+        models.append(load_model(each))
+        splits = held_out_splits(models[-1].record, test)
+        answers[str(each)] = {name: answers_of(models[-1], own) for name, own in splits.items()}
+        groups |= {(e.text, e.pair): e.group for own in splits.values() for e in own if e.group}
     comparison = compared(answers)
     if output:
         write_json(output, comparison)
     print(as_text(comparison))
+    if not options.require:
+        return
+
+    from ctl_lightning.study.gate import Gate
+
+    failures = []
+    for name, split in comparison["splits"].items():
+        old, new = (own[name] for own in answers.values())
+        keys = [key for key in old if key in new]
+        examples = [Example(text, label, pair, groups.get((text, pair))) for text, pair, label, _ in keys]
+        gate = Gate(models, examples, [[own[key] for key in keys] for own in (old, new)])
+        print(f"\n{gate}")
+        failures += gate.failures(options.require, options.margin, split["runs"][str(runs[1])]["f1"]["low"])
+    for failure in failures:
+        print(f"failed: {failure}", file=sys.stderr)
+    if failures:
+        raise SystemExit(1)
+    print(f"\nThe new run is shown to be {options.require.replace('_', ' ')}.")

@@ -8,7 +8,7 @@ from ctl_lightning.cli.parser import Parser, reading
 from ctl_lightning.core.console import notes, printable
 from ctl_lightning.core.results import read_results
 from ctl_lightning.methods.meanings import read_descriptions
-from ctl_lightning.store.configs import FORMAT, dump_config
+from ctl_lightning.store.configs import dump_config
 from ctl_lightning.store.run_folder import RunFolder
 
 
@@ -18,23 +18,13 @@ def run(words: list[str]) -> None:
     add("file", metavar="FILE", help="any table that `inspect` reads")
     parser.add_output("the run folder to write", "RUN", is_checked=False)
     add("--test", metavar="FILE", help="other labelled texts to score the model on")
-    add(
-        "--descriptions",
-        help="""a sentence for one or more labels: '{toxic: "This text is insulting."}', or a YAML file""",
-    )
-    add("--size", choices=("auto", "small"), default="auto", help="small is one encoder of MiniLM's size")
-    add(
-        "--shortcuts",
-        help="none, a list such as [pizza], or a file such as the audit's shortcuts.txt (default: auto)",
-    )
+    parser.add_auto()
     add("--invariances", help="words to treat alike: identity, gender, names, a list of those, or a file")
-    add("--seed", type=int, default=1, help="fixes the folds and the training (default: 1)")
     parser.add_table()
     options = parser.parse(words)
 
     arguments = {"descriptions": read_descriptions(options.descriptions) or None, "size": options.size}
     config = {
-        "format": FORMAT,
         "seed_everything": options.seed,
         "trainer": {"devices": 1},
         "model": {"class_path": "Auto", "init_args": arguments},

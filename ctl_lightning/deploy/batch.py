@@ -3,40 +3,41 @@
 import heapq
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 
 from ctl_lightning.core.console import log, progress
-from ctl_lightning.core.errors import did_you_mean, require
-from ctl_lightning.core.phrases import counted, quoted
+from ctl_lightning.core.errors import require
+from ctl_lightning.core.phrases import counted
 from ctl_lightning.deploy.inputs import Input
+from ctl_lightning.estimates.filled_in import LabelReader
 from ctl_lightning.estimates.words import Texts
 from ctl_lightning.model.engine import Engine
 from ctl_lightning.model.model import Model, Outputs
-from ctl_lightning.runs.snapshots import with_snapshot
-from ctl_lightning.tables.labels import SPREADSHEET_ERRORS, UNLABELLED, class_key
+from ctl_lightning.tables.cells import pick
 from ctl_lightning.tables.read import cell_text
+from ctl_lightning.tables.write import unguarded
 
 #: More would narrow an estimate by under half a point.
 MOST_TEXTS = 20_000
 # So few labelled rows are all kept. Of more, the sample has its share.
 _FEW_LABELS = 1000
 _CHUNK = 2048
-_TYPO = 0.8
+#: The column of `to-label.csv` that marks the rows most worth labelling.
+WANTED = "wanted"
 
 
 class Item(NamedTuple):
-    """`label` is a position among the model's labels and then the new ones, or -1."""
+    """`labels` are positions among the model's labels and then the new ones. An unlabelled text has None."""
 
     number: int
     text: str
     pair: str | None = None
     group: str | None = None
-    label: int = -1
+    labels: tuple[int, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Batch:
 
     @classmethod
     def sampled(
-        cls, items: Iterable[Item], unit: str = "position", positions: "LabelPositions | None" = None
+        cls, items: Iterable[Item], unit: str = "position", labels: LabelReader | None = None
     ) -> "Batch":
         rng, counts, labelled = random.Random(0), Counter[bool](), list[Item]()
 
@@ -60,7 +61,7 @@ class Batch:
             for item in items:
                 counts[is_filled := bool(item.text.strip())] += 1
                 if is_filled:
-                    labelled.extend([item] * (item.label >= 0 and len(labelled) <= _FEW_LABELS))
+                    labelled.extend([item] * (item.labels is not None and len(labelled) <= _FEW_LABELS))
                     yield item
 
         drawn = heapq.nsmallest(MOST_TEXTS, filled(), key=lambda _: rng.random())
@@ -70,7 +71,18 @@ class Batch:
             log.info(f"Reading a random {len(kept):,} of the {counted(counts[True], 'text')}.")
         pairs = None if kept[0].pair is None else [item.pair or "" for item in kept]
         texts = Texts([item.text for item in kept], pairs, [item.group for item in kept])
-        return cls(kept, texts, counts[True], counts[False], unit, positions.new if positions else [])
+        return cls(kept, texts, counts[True], counts[False], unit, labels.new if labels else [])
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        return np.array([item.labels is not None for item in self.items])
+
+    def truth(self, known: int) -> np.ndarray:
+        """Texts by the `known` labels and then the new ones, true where the text was given the label."""
+        truth = np.zeros((len(self.items), known + len(self.new_labels)), dtype=bool)
+        for row, item in enumerate(self.items):
+            truth[row, list(item.labels or ())] = True
+        return truth
 
     def read_by(self, engine: Engine) -> Outputs:
         starts = progress(range(0, len(self.texts), _CHUNK), desc="Predicting", unit=" chunks")
@@ -85,57 +97,38 @@ class Batch:
         )
 
 
-def as_judge(model: Model) -> Model:
-    """With the snapshot that estimates need."""
-    require(
-        not model.task.has_several,
-        "This model gives a text several labels, and `adapt` and `monitor` take one. Train a model for each "
-        "label that you want to follow, or label some texts and use `test`.",
-    )
-    return with_snapshot(model)
-
-
-def read_batch(given: Input, judge: Model, with_labels: bool, wants_groups: bool = False) -> Batch:
-    snapshot, trained_on = judge.record.snapshot, judge.record.columns
-    assert snapshot and snapshot.profile
-    given.choose(trained_on, judge.record.uses_pairs, wants_groups or snapshot.profile.cues.takes_groups)
-    rows, label = (
+def read_batch(given: Input, model: Model, takes_groups: bool, reads_labels: bool = True) -> Batch:
+    trained_on = model.record.columns
+    given.choose(trained_on, model.record.uses_pairs, takes_groups)
+    rows, column = (
         given.rows,
-        given.label_column(trained_on.get("label"), judge.labels) if with_labels else None,
+        given.label_column(trained_on.get("label"), model.labels) if reads_labels else None,
     )
-    positions = LabelPositions(judge.labels, "Correct or empty the cell, or set --label_column.")
+    cure = "Correct or empty the cell; or if it is a new class, name it more distinctly."
+    labels = LabelReader(model.labels, model.task.has_several, cure, given.label_separator)
+    is_ours = WANTED in rows.columns
 
     def items() -> Iterator[Item]:
         for number, row in rows:
-            text, pair, group, name = (
-                column and cell_text(rows, number, row, column)
-                for column in (given.text, given.pair, given.group, label)
+            text, pair, group = (
+                own and cell_text(rows, number, row, own) for own in (given.text, given.pair, given.group)
             )
+            if is_ours:
+                text, pair = (own and unguarded(own) for own in (text, pair))
             yield Item(
-                number, text or "", pair, group, positions.of(name, rows.where(number)) if name else -1
+                number,
+                text or "",
+                pair,
+                group,
+                labels(pick(row, column), rows.where(number)) if column else None,
             )
 
-    batch = Batch.sampled(items(), rows.unit, positions)
+    batch = Batch.sampled(items(), rows.unit, labels)
     given.warn()
     return batch
 
 
-class LabelPositions:
-    """Finds a label however it is spelled. One that the model lacks is `new`, unless it looks like a typo."""
-
-    def __init__(self, labels: Sequence[str], cure: str) -> None:
-        self._labels, self._cure, self.new = labels, cure, list[str]()
-        blanks = dict.fromkeys(map(class_key, {"", UNLABELLED, *SPREADSHEET_ERRORS}), -1)
-        self._positions = blanks | {class_key(label): position for position, label in enumerate(labels)}
-
-    def of(self, label: str, where: str) -> int:
-        key = class_key(label)
-        if key not in self._positions:
-            near = get_close_matches(key, map(class_key, self._labels), 1, _TYPO)
-            require(
-                not near or any(map(str.isdigit, key)),
-                f"{where}: the model has no label {quoted(label)}.{did_you_mean(label, self._labels)} {self._cure}",
-            )
-            self._positions[key] = len(self._labels) + len(self.new)
-            self.new.append(label)
-        return self._positions[key]
+def reads_groups(model: Model) -> bool:
+    """Whether the estimates can use the texts' groups."""
+    snapshot = model.record.snapshot
+    return bool(snapshot and snapshot.profile and snapshot.profile.cues.takes_groups)

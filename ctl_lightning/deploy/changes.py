@@ -16,25 +16,18 @@ _STATES = {"reversed": -0.2, "gone": 0.2, "weaker": 0.7, "holds": np.inf}
 _WORDS_KEPT, _WORDS_SAID, _ROWS_PRINTED = 30, 6, 12
 
 
-def changes(belief: Belief, posterior: np.ndarray, drift: Drift, labels: Sequence[str]) -> dict[str, Any]:
-    then, now = belief.profile.sizes / belief.profile.sizes.sum(), posterior.mean(axis=0)
+def drift_found(drift: Drift) -> dict[str, Any]:
     named = [change for change in drift.words if change.name]
     return {
-        "labels": {
-            label: {"then": float(a), "now": float(b)} for label, a, b in zip(labels, then, now, strict=True)
-        },
-        "shortcuts": list(_shortcuts(belief, posterior, labels)),
-        "drift": {
-            "found": drift.is_found,
-            "size": drift.size,
-            "words": [{"word": c.name, "then": c.then, "now": c.now} for c in named[:_WORDS_KEPT]],
-            "words_gone": len(drift.words) - len(named),
-            "signals": [{"signal": c.name, "then": c.then, "now": c.now} for c in drift.signals],
-        },
+        "found": drift.is_found,
+        "size": drift.size,
+        "words": [{"word": c.name, "then": c.then, "now": c.now} for c in named[:_WORDS_KEPT]],
+        "words_gone": len(drift.words) - len(named),
+        "signals": [{"signal": c.name, "then": c.then, "now": c.now} for c in drift.signals],
     }
 
 
-def _shortcuts(belief: Belief, posterior: np.ndarray, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
+def shortcuts_found(belief: Belief, posterior: np.ndarray, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
     times = (
         (belief.profile.holders, belief.profile.sizes),
         (belief.readings.T @ posterior, posterior.sum(axis=0)),

@@ -6,15 +6,16 @@ from typing import Any
 
 from ctl_lightning.core.console import printable
 from ctl_lightning.core.files import atomic_folder, check_output_folder, write_json, write_text
+from ctl_lightning.core.pages import page
 from ctl_lightning.core.phrases import counted, listed, quoted
 from ctl_lightning.deploy import changes
-from ctl_lightning.deploy.pages import page
 
 FORMAT = 2
 # A smaller fall from the validation accuracy is within what choosing a checkpoint flatters it by.
 _NOTABLE = 0.03
 # An interval this wide says too little to reassure.
 _VAGUE = 0.2
+_GROUPS_SAID = 3
 
 
 class Checkup:
@@ -37,7 +38,7 @@ class Checkup:
         """Why the accuracy is not shown to be at least this, and what would settle it. `None` if it is shown."""
         own, cure = (
             self.accuracy,
-            "Label some of the rows, such as those that the report lists, and run this again.",
+            "Label some of the rows, such as the wanted ones in to-label.csv, and run this again.",
         )
         if own["high"] < min_accuracy:
             return f"The estimated accuracy, {own['estimate']:.1%}, is under {min_accuracy:.1%}."
@@ -62,7 +63,7 @@ class Checkup:
         """Write `monitor.html` and `monitor.json`."""
         check_output_folder(Path(folder), overwrite)
         verdict, sentences = self._told()
-        html = "".join(page("monitor", verdict=verdict, sentences=sentences, **self._content))
+        html = "".join(page("deploy/monitor", verdict=verdict, sentences=sentences, **self._content))
         with atomic_folder(Path(folder)) as scratch:
             write_text(scratch / "monitor.html", html)
             write_json(scratch / "monitor.json", self._content)
@@ -87,6 +88,10 @@ class Checkup:
                 sentences.append(f"{told}: {listed(names)}.")
         if self.has_drifted:
             sentences.append(f"The texts have drifted: {changes.drift_told(content['drift'])}.")
+        for group in content["unfamiliar"][:_GROUPS_SAID]:
+            sentences.append(
+                f"Unfamiliar, {group['share']:.0%} of the texts: such as {quoted(group['examples'][0])}."
+            )
         if content["new_labels"]:
             lacking = listed([*map(quoted, content["new_labels"])])
             sentences.append(f"The model lacks these labels, so their texts count as wrong: {lacking}.")

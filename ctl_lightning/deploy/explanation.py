@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ctl_lightning.core.console import format_table, printable
+from ctl_lightning.core.pages import page
 from ctl_lightning.core.phrases import listed, quoted
-from ctl_lightning.deploy.pages import page
 
 FORMAT = 2
 _SHOWN = 8
@@ -69,11 +69,11 @@ class Explanation:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return "".join(page("coloured", own=_coloured(self)))
+        return "".join(page("deploy/coloured", own=_coloured(self)))
 
 
 def html(explanations: Iterable[Explanation]) -> Iterable[str]:
-    return page("explain", explanations=map(_coloured, explanations))
+    return page("deploy/explain", explanations=map(_coloured, explanations))
 
 
 def _answer(own: Explanation) -> str:

@@ -85,7 +85,8 @@ class Input:
         free = [
             name for name in self.rows.columns if name not in self.chooser.taken and self.rows.form.header
         ]
-        same = [name for name in free if names.key(name) in (names.key(trained_on or "label"), "label")]
+        wanted = ["label"] * ("wanted" in free) + [names.key(trained_on or "label")]  # as in to-label.csv
+        same = [name for key in wanted for name in free if names.key(name) == key]
         label = self.named["label"] or next(iter(same), None)
         if not label:
             found = self.chooser.label_among(labels)

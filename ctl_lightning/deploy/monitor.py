@@ -1,20 +1,23 @@
 """Whether a model still works on a batch of new texts."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from ctl_lightning.core.errors import require
+from ctl_lightning.core.examples import as_json
 from ctl_lightning.core.phrases import listed
-from ctl_lightning.deploy.batch import Batch
-from ctl_lightning.deploy.changes import changes
+from ctl_lightning.deploy.assessment import Assessment, assessed
+from ctl_lightning.deploy.batch import WANTED, Batch
 from ctl_lightning.deploy.checkup import FORMAT, Checkup
+from ctl_lightning.deploy.inputs import Input
+from ctl_lightning.deploy.strangeness import UNFAMILIAR, unfamiliar_groups
 from ctl_lightning.estimates import accuracy
-from ctl_lightning.estimates.belief import believe
-from ctl_lightning.estimates.drift import drift_of
 from ctl_lightning.model.engine import Engine
-from ctl_lightning.model.model import Model
+from ctl_lightning.model.model import Model, Outputs
+from ctl_lightning.tables import names
+from ctl_lightning.tables.write import OutputColumn, surveyed, write_rows
 
 _TO_LABEL = 50
 _EXCERPT = 300
@@ -38,34 +41,32 @@ def check_reference(model: Model, reference: Model) -> None:
 
 
 def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Checkup:
-    model, judge, texts = engine.model, (reference or engine).model, batch.texts
-    outputs, snapshot = batch.read_by(engine), judge.record.snapshot
-    answers, unread = model.choices(outputs), outputs.unread
-    assert snapshot
-    belief = believe(snapshot, texts, (batch.read_by(reference) if reference else outputs).logits)
-    drift, posterior = drift_of(belief, texts), belief.posterior()
-    chances, estimate = accuracy.chances_of(belief, answers), accuracy.estimated(belief, answers, drift)
-
-    labels = np.array([item.label for item in batch.items])
-    is_labelled, is_known = labels >= 0, (labels >= 0) & (labels < len(model.labels))
-    can_see = (
-        bool(judge.record.known_shortcuts.plan) and judge.record.sees_its_shortcuts and not drift.is_found
-    )
+    model, texts, is_labelled = engine.model, batch.texts, batch.is_labelled
+    outputs = batch.read_by(engine)
+    found = assessed(reference.model, batch.read_by(reference)) if reference else assessed(model, outputs)
+    given, truth = model.task.decide(model.probabilities(outputs)), batch.truth(len(model.labels))
+    chances, estimate = _without_labels(found, given)
+    record, unread = found.judge.record, outputs.unread
+    can_see = bool(record.known_shortcuts.plan) and record.sees_its_shortcuts and not found.drift.is_found
     if is_labelled.any():
+        is_right = (truth == np.pad(given, ((0, 0), (0, len(batch.new_labels))))).all(axis=1)
         before = estimate if can_see else estimate._replace(low=0.0, high=1.0)
-        estimate = accuracy.corrected(before, chances, is_labelled, labels == answers)
-        posterior[is_known] = np.eye(len(model.labels))[labels[is_known]]
-    found = changes(belief, posterior, drift, model.labels)
-    for position, own in enumerate(found["labels"].values()):
-        own["predicted"] = float((answers == position).mean())
+        estimate = accuracy.corrected(before, chances, is_labelled, is_right)
+        found.chances[is_labelled] = truth[is_labelled, : len(model.labels)]
+
+    changes, answers = found.changes(), model.task.spelled(given)
+    for own, share in zip(changes["labels"].values(), given.mean(axis=0).tolist(), strict=True):
+        own["predicted"] = share
     to_label = [
         {
             "row": batch.items[row].number,
             "text": texts.whole[row][:_EXCERPT],
-            "prediction": model.labels[answers[row]],
+            "prediction": as_json(answers[row]),
             "chance_right": float(chances[row]),
         }
-        for row in accuracy.worth_labelling(chances, np.flatnonzero(~is_labelled), _TO_LABEL)
+        for row in accuracy.worth_labelling(
+            _sureness(model, outputs, chances), np.flatnonzero(~is_labelled), _TO_LABEL
+        )
     ]
     content: dict[str, Any] = {
         "format": FORMAT,
@@ -75,7 +76,8 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
         "new_labels": batch.new_labels,
         "has_basis": can_see or bool(is_labelled.any()),
         "accuracy": estimate._asdict() | {"validation": _validation_accuracy(model)},
-        **found,
+        **changes,
+        "unfamiliar": list(unfamiliar_groups(model, outputs)) if found.drift.is_found else [],
         "unread": {
             "cut": unread.cut_texts / len(texts),
             "unknown_tokens": unread.unknown_tokens / max(unread.tokens, 1),
@@ -83,8 +85,8 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
         },
         "judge": {
             "is_reference": reference is not None,
-            "knows_shortcuts": bool(judge.record.known_shortcuts.plan),
-            "is_rough": snapshot.is_rough,
+            "knows_shortcuts": bool(record.known_shortcuts.plan),
+            "is_rough": found.judge.held_out().is_rough,
         },
         "row_unit": batch.unit,
         "to_label": to_label,
@@ -92,11 +94,41 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
     return Checkup(content)
 
 
+def write_to_label(given: Input, wanted: set[int], path: Path) -> None:
+    """The input's rows. A column that has the name of one of ours is kept under another."""
+    columns, ours = surveyed(given.rows, path)[0], {name: OutputColumn(name) for name in ("label", WANTED)}
+    renamed = {name: f"input_{name}" if names.key(name) in ours else name for name in columns}
+    rows = (
+        {renamed[name]: cell for name, cell in row.items()} | {WANTED: number in wanted}
+        for number, row in given.rows
+    )
+    write_rows(path, {name: OutputColumn(name) for name in renamed.values()} | ours, rows)
+
+
+def _without_labels(found: Assessment, given: np.ndarray) -> tuple[np.ndarray, accuracy.Accuracy]:
+    """For each text the chance that its answer is right, and the accuracy on all."""
+    task = found.judge.task
+    chances = task.confidences(found.chances, given)
+    if found.belief:
+        estimate = accuracy.estimated(found.belief, given.argmax(1))
+    else:
+        then = found.judge.held_out()
+        former = task.decide(then.probabilities)
+        was_right = (former == then.truth).all(axis=1)
+        estimate = accuracy.by_confidence(chances, task.confidences(then.probabilities, former), was_right)
+    return chances, accuracy.widened(estimate, found.drift, 0 if task.has_several else 1 / len(task.labels))
+
+
+def _sureness(model: Model, outputs: Outputs, chances: np.ndarray) -> np.ndarray:
+    """An unfamiliar text is worth a label however sure the model is of it: it may be of a new class."""
+    familiarity = model.familiarity(outputs)
+    return chances if familiarity is None else np.where(familiarity < UNFAMILIAR, 0.5, chances)
+
+
 def _validation_accuracy(model: Model) -> float | None:
     """As it was trained, before any adapting."""
-    snapshot = model.record.snapshot
-    if snapshot is None:
+    if model.record.snapshot is None:
         return None
-    task = model.as_trained().task
-    probabilities = task.log_probabilities(torch.from_numpy(snapshot.logits).double()).exp().numpy()
-    return float((task.decide(probabilities).argmax(1) == snapshot.targets).mean())
+    trained = model.as_trained()
+    held_out = trained.held_out()
+    return float((trained.task.decide(held_out.probabilities) == held_out.truth).all(axis=1).mean())

@@ -17,7 +17,7 @@ from ctl_lightning.tables.rows import Row, Rows
 from ctl_lightning.tables.write import (
     OutputColumn,
     check_extension,
-    check_fits,
+    surveyed,
     write_rows,
 )
 
@@ -46,7 +46,7 @@ def predict_file(
     check_extension(output)
     given = Input(source, **reading)
     rows = given.rows
-    columns, count = _survey(rows, output)
+    columns, count = surveyed(rows, output)
     if output.exists() and Path(source).exists() and output.samefile(source):
         _check_nothing_is_lost(rows, output)
 
@@ -54,7 +54,7 @@ def predict_file(
     model = engine.model
     given.choose(model.record.columns, model.record.uses_pairs, model.takes_groups)
     if given.rows is not rows:
-        columns, count = _survey(given.rows, output)
+        columns, count = surveyed(given.rows, output)
     given.warn()
 
     is_json = suffix(output.name) in JSON_SUFFIXES
@@ -88,22 +88,6 @@ def _check_nothing_is_lost(rows: Rows, path: Path) -> None:
         f"{path} is the input, and writing over it would lose all but its rows: other sheets, formulas, "
         "formatting or titles. Choose another --output.",
     )
-
-
-def _survey(rows: Rows, output: Path) -> tuple[dict[str, OutputColumn], int]:
-    """Reads the whole input once, so that a bad last row stops the job before it starts."""
-    titles = rows.titles or rows.columns
-    types = rows.schema.types if rows.schema is not None else [None] * len(titles)
-    columns = {
-        name: OutputColumn(title, arrow_type=arrow_type)
-        for name, title, arrow_type in zip(rows.columns, titles, types, strict=True)
-    }
-    count = 0
-    for count, (number, row) in enumerate(rows, 1):
-        check_fits(output, count, row, rows.where(number))
-        for name, cell in row.items():
-            columns[name].observe(cell)
-    return columns, count
 
 
 def _make_room(columns: Mapping[str, object], added: Mapping[str, object]) -> dict[str, str]:

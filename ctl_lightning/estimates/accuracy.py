@@ -13,7 +13,7 @@ _Z = float(ndtri(0.975))
 _MISFIT = 0.015
 # Where the judge can see a cue it is least right on the exceptions, so this is added for a tie that reverses.
 _LEAK_MISFIT = 0.06
-_LEAST_WIDENING = 0.05
+_LEAST_WIDENING, _LEAST_DRIFT = 0.05, 0.7
 # The grid of corrections to a chance's logit: shifts and slopes.
 _SHIFTS, _SLOPES = np.sinh(np.linspace(-3, 3, 241)), np.linspace(0, 1.5, 7)
 _BINS = 200
@@ -30,8 +30,8 @@ def chances_of(belief: Belief, answers: np.ndarray) -> np.ndarray:
     return belief.posterior()[np.arange(len(answers)), answers]
 
 
-def estimated(belief: Belief, answers: np.ndarray, drift: Drift) -> Accuracy:
-    """Of drifted texts nothing is known, so the interval lets them be anywhere from chance to perfect."""
+def estimated(belief: Belief, answers: np.ndarray) -> Accuracy:
+    """It holds where nothing but the class shares and the known cues have moved."""
     chances, draws = chances_of(belief, answers), [chances_of(draw, answers).mean() for draw in belief.draws]
     luck = (chances * (1 - chances)).sum() / len(chances) ** 2
     misfit = _MISFIT * (1 + belief.snapshot.is_rough * 2)
@@ -39,11 +39,26 @@ def estimated(belief: Belief, answers: np.ndarray, drift: Drift) -> Accuracy:
         now, then = (np.exp(prior(belief.readings)) for prior in (belief.prior, belief.former_prior))
         misfit += _LEAK_MISFIT * np.abs(now - then).sum(axis=1).mean() / 2
     mean, margin = chances.mean(), _Z * np.sqrt(np.var(draws, ddof=1) + luck + misfit**2)
-    low, high = mean - margin, mean + margin
-    if drift.is_found:
-        low -= max(drift.size * (mean - 1 / belief.logits.shape[1]), _LEAST_WIDENING)
-        high += max(drift.size * (1 - mean), _LEAST_WIDENING)
-    return Accuracy(float(mean), float(max(low, 0)), float(min(high, 1)))
+    return Accuracy(float(mean), float(max(mean - margin, 0)), float(min(mean + margin, 1)))
+
+
+def by_confidence(chances: np.ndarray, former_chances: np.ndarray, was_right: np.ndarray) -> Accuracy:
+    """The model's own confidence, less what that overstated on held-out texts."""
+    mean = float(np.clip(chances.mean() + (was_right - former_chances).mean(), 0, 1))
+    margin = _Z * np.sqrt(
+        0.25 / len(chances) + (was_right - former_chances).var() / len(was_right) + _MISFIT**2
+    )
+    return Accuracy(mean, float(max(mean - margin, 0)), float(min(mean + margin, 1)))
+
+
+def widened(before: Accuracy, drift: Drift, chance: float) -> Accuracy:
+    """A model can be wrong on drifted texts and as sure as ever, so the interval reaches most of the way to chance."""
+    if not drift.is_found:
+        return before
+    size = max(drift.size, _LEAST_DRIFT)
+    low = before.low - max(size * (before.estimate - chance), _LEAST_WIDENING)
+    high = before.high + max(drift.size * (1 - before.estimate), _LEAST_WIDENING)
+    return Accuracy(before.estimate, max(low, 0.0), min(high, 1.0))
 
 
 def corrected(

@@ -80,9 +80,18 @@ class Decider:
         check_reject(model, reject)
         self.model, self.top_k, self._reject = model, top_k, reject
         self._thresholds = _by_position(thresholds or {}, model.labels)
+        self._options: dict[str, Any] = {
+            "target_accuracy": target_accuracy,
+            "reject": reject,
+            "thresholds": thresholds,
+            "top_k": top_k,
+        }
         self._least_confidence = 0.0
         if target_accuracy is not None:
             self._least_confidence = self._confidence_for(target_accuracy)
+
+    def with_options(self, **changes: Any) -> "Decider":
+        return Decider(self.model, **self._options | changes)
 
     def __call__(self, outputs: Outputs) -> Answers:
         model, texts = self.model, outputs.texts.texts

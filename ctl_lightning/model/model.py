@@ -135,10 +135,6 @@ class Model:
         """`[texts, labels]`. The task's `answers` turns them into labels."""
         return self.log_probabilities(outputs).exp().numpy()
 
-    def choices(self, outputs: Outputs) -> np.ndarray:
-        """With one label a text, each answer's position among the labels."""
-        return self.task.decide(self.probabilities(outputs)).argmax(1)
-
     def predict_proba(
         self,
         texts: Sequence[str],
@@ -164,13 +160,12 @@ class Model:
             self.task.calibrated(torch.from_numpy(snapshot.logits).double()),
             np.ones(len(snapshot.logits)),
         )
-        if adaptation:
+        if adaptation and len(adaptation.weights):
             readings = snapshot.readings if adaptation.takes_groups else snapshot.guessed
             assert readings is not None
-            logits, weights = (
-                logits + torch.from_numpy(adaptation.of_readings(readings)),
-                adaptation.importance,
-            )
+            logits = logits + torch.from_numpy(adaptation.of_readings(readings))
+        if adaptation:
+            weights = adaptation.importance
         truth = self.task.indicators(torch.from_numpy(snapshot.targets)).numpy()
         return HeldOut(self.task.link(logits).exp().numpy(), truth, weights, snapshot.is_rough)
 

@@ -80,6 +80,11 @@ class Task(ABC):
         """For each text, the chance that its whole answer is right."""
         return np.where(given, probabilities, 1 - probabilities * self.has_several).prod(axis=1)
 
+    def disagreement(self, by_member: np.ndarray) -> float:
+        """The share of texts for which the members' logits, `[texts, members, labels]`, give different answers."""
+        answers = by_member > 0 if self.has_several else by_member.argmax(2)[..., None]
+        return float((answers != answers[:, :1]).any(axis=(1, 2)).mean())
+
     def margins(self, probabilities: np.ndarray) -> np.ndarray:
         """For each text, how far a calibrated logit must move to change its answer."""
         if self.has_several:

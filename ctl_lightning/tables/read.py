@@ -37,6 +37,7 @@ class Table:
     skipped: int  #: rows with a blank text or label
     left_out: dict[str, int]  #: lines that are no rows: above the table, repeated header, total
     warnings: list[str]  #: what was guessed, merged or skipped
+    numbers: list[int]  #: of each example's line, row or record
 
     @property
     def labels(self) -> dict[str, int]:
@@ -72,6 +73,7 @@ class Collector:
         self.chooser, self.rows, self.separator, self.known = chooser, chooser.rows, separator, known
         self.columns = {role: [name for name, own in chooser.taken.items() if own == role] for role in ROLES}
         self.skipped: dict[str, list[int]] = {"text": [], "label": []}
+        self.numbers: list[int] = []
 
     def read(self, where: Where) -> Table:
         """The examples of the rows that match `where`."""
@@ -93,7 +95,9 @@ class Collector:
             log.warning("%s: %s", rows.source, warning)
         roles = {role: alone(list(map(chooser.public, own))) for role, own in self.columns.items() if own}
         columns, total = list(map(chooser.public, rows.columns)), sum(map(len, skipped.values()))
-        return Table(rows.source, examples, rows.form, columns, roles, total, +rows.left_out, warnings)
+        return Table(
+            rows.source, examples, rows.form, columns, roles, total, +rows.left_out, warnings, self.numbers
+        )
 
     def _records(self, where: Mapping[str, Any]) -> list[tuple[Any, ...]]:
         """(number, text, the label's cell, pair, group) for each row. `where` compares values as labels."""
@@ -148,7 +152,8 @@ class Collector:
         rows.notes += merged + merged_groups
         labels = {cell: spelled.get(own) or LabelSet(spelled[n] for n in own) for cell, own in meant.items()}
         self.skipped["label"] += [record[0] for record in records if record[2] not in meant]
-        kept = (record for record in records if record[2] in meant)
+        kept = [record for record in records if record[2] in meant]
+        self.numbers = [record[0] for record in kept]
         return [Example(text, labels[cell], pair, by_group.get(group)) for _, text, cell, pair, group in kept]
 
 

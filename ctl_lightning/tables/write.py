@@ -17,7 +17,7 @@ from ctl_lightning.core.files import atomic_file
 from ctl_lightning.tables import file as files
 from ctl_lightning.tables.cells import as_number, as_string
 from ctl_lightning.tables.json_records import JSON_SUFFIXES
-from ctl_lightning.tables.rows import Row
+from ctl_lightning.tables.rows import Form, Row, Rows
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f]")
@@ -59,8 +59,29 @@ def check_fits(path: Path, count: int, row: Row, where: str) -> None:
         require(longest <= 32_767, f"{where} has a cell past the 32,767 letters that xlsx holds. Write CSV.")
 
 
-def write_rows(path: Path, columns: Columns, rows: Iterable[Row], labels: Iterable[str] = ()) -> None:
-    """The file appears whole or not at all. JSON keeps each row's own keys, and ignores `columns`."""
+def surveyed(rows: Rows, output: Path) -> tuple[Columns, int]:
+    """The columns and the number of rows. It reads them all, so that a bad last row stops a job before it starts."""
+    titles = rows.titles or rows.columns
+    types = rows.schema.types if rows.schema is not None else [None] * len(titles)
+    columns = {
+        name: OutputColumn(title, arrow_type=arrow_type)
+        for name, title, arrow_type in zip(rows.columns, titles, types, strict=True)
+    }
+    count = 0
+    for count, (number, row) in enumerate(rows, 1):
+        check_fits(output, count, row, rows.where(number))
+        for name, cell in row.items():
+            columns[name].observe(cell)
+    return columns, count
+
+
+def write_rows(
+    path: Path, columns: Columns, rows: Iterable[Row], labels: Iterable[str] = (), like: Form | None = None
+) -> None:
+    """The file appears whole or not at all. JSON keeps each row's own keys, and ignores `columns`.
+
+    A copy of the user's own table is written `like` it: with its separator and header, and no cell guarded.
+    """
     suffix = files.suffix(path.name)
     with atomic_file(path) as scratch:
         if suffix == ".xlsx":
@@ -72,7 +93,13 @@ def write_rows(path: Path, columns: Columns, rows: Iterable[Row], labels: Iterab
         with opener(scratch, "wt", encoding="utf-8", errors="backslashreplace", newline="") as file:
             if suffix in JSON_SUFFIXES:
                 return file.writelines(_json_lines(rows, as_list=suffix == ".json"))
-            csv.writer(file, delimiter=_SEPARATORS[suffix]).writerows(_guarded(columns, rows, labels))
+            if like is None or like.separator is None:
+                return csv.writer(file, delimiter=_SEPARATORS[suffix]).writerows(
+                    _guarded(columns, rows, labels)
+                )
+            writer = csv.writer(file, delimiter=like.separator)
+            writer.writerows([[column.title for column in columns.values()]] * like.header)
+            writer.writerows(map(as_string, map(row.get, columns)) for row in rows)
 
 
 def _json_lines(rows: Iterable[Row], as_list: bool) -> Iterator[str]:
@@ -102,6 +129,11 @@ def no_formula(text: str) -> str:
     """A spreadsheet would run the text as a formula; after an apostrophe it stays text."""
     bare = text.strip()
     return f"'{text}" if len(bare) > 1 and bare[0] in "=+-@" and as_number(bare) is None else text
+
+
+def unguarded(text: str) -> str:
+    """Undoes `no_formula`."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", text)
 
 
 def _write_workbook(path: Path, columns: Columns, rows: Iterable[Row]) -> None:

@@ -7,6 +7,7 @@ from lightning import LightningDataModule
 
 from ctl_lightning.core.errors import UserError, require
 from ctl_lightning.core.examples import Example, LabelSet, fingerprint, label_counts, sorted_labels
+from ctl_lightning.core.splitting import hold_out
 
 FIT_SPLITS = ("train", "val")
 
@@ -118,6 +119,19 @@ class DataModule(LightningDataModule):
         assert self.trainer is not None, "Loaders come from the method's tokenizer: pass both to a Trainer."
         method: Any = self.trainer.lightning_module
         return method.batches_of(self, stage)
+
+
+class InMemory(DataModule):
+    """Examples that are already read, of which a share is held out to validate."""
+
+    def __init__(self, examples: list[Example], val_fraction: float, batch_size: int = 32) -> None:
+        super().__init__(int(batch_size))
+        self.examples, self.val_fraction = examples, val_fraction
+        self.val_is_from_train = self.may_train_on_val = True
+
+    def build_splits(self, seed: int) -> dict[str, list[Example]]:
+        train, val = hold_out(self.examples, self.val_fraction, seed)
+        return {"train": train, "val": val}
 
 
 def _with_label_set(example: Example) -> Example:

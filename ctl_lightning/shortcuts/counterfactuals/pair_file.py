@@ -18,14 +18,13 @@ from ctl_lightning.shortcuts.invariances.reading import LONGEST_WORD, MOST_WORDS
 from ctl_lightning.shortcuts.lists import STRUCTURED, delimited_rows, read_lines, structured
 from ctl_lightning.shortcuts.patterns import fold, holds, phrase_name
 from ctl_lightning.tables.cells import trimmed
-from ctl_lightning.tables.write import no_formula
+from ctl_lightning.tables.write import no_formula, unguarded
 
 FORMAT = 1
 _HEADER = f"""\
 # ctl-lightning opposites, format {FORMAT}
 # A word, its opposite, and the label of each. To change them, edit a copy and give it as `counterfactuals`.
 """
-_GUARD = regex.compile(r"^'(?=[=+@-])")
 _VERSION = regex.compile(r"# ctl-lightning opposites, format (\d+)")
 
 
@@ -52,7 +51,7 @@ def read_opposites(path: Path, examples: Sequence[Example]) -> list[Opposites]:
 
 def _checked(row: Sequence[object], path: Path, labels: list[str]) -> list[str]:
     cells = [" ".join(trimmed(str(cell)).split()) for cell in row]
-    cells = [_GUARD.sub("", cell) for cell in cells if cell]
+    cells = [unguarded(cell) for cell in cells if cell]
     cells = cells[0].split() if len(cells) == 1 and cells[0].count(" ") == 1 else cells
     require(
         len(cells) in (2, 4)

@@ -1,0 +1,1 @@
+"""Finding wrong labels, and carrying out what a person decides about them."""

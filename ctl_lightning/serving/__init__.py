@@ -1,0 +1,1 @@
+"""Putting a model to work for others: over HTTP, and in MLflow."""
