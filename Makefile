@@ -16,7 +16,8 @@ test: $(VENV)/.installed-dev
 	$(PYTEST)
 
 docs: $(VENV)/.installed-dev
-	$(BIN)/mkdocs build
+	$(BIN)/python docs/commands.py > docs/commands.md
+	$(BIN)/zensical build --strict
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

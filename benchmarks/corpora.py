@@ -1,4 +1,4 @@
-"""Convert the publishers' corpora into the files that the studies read. docs/corpora.md says where to get them.
+"""Convert the publishers' corpora into the files that the studies read. README.md says where to get them.
 
     python -m benchmarks.corpora --output data --amazon fancyzhx/amazon_polarity --cebab CEBaB-v1.1
 

@@ -27,6 +27,7 @@ SUITES = (
     "robust",
     "natural",
     "shifts",
+    "identity",
     "revised",
     "two-cues",
     "tuning",
@@ -36,6 +37,7 @@ OWN_CELLS = {
     "safety": ("safety.audits", "safety.fits", "safety.ties"),
     "speed": ("speed.start_up", "speed.runtimes", "speed.cells"),
     "shipping": ("shipping.cells",),
+    "field": ("field.leaks", "field.domains", "field.labels", "field.serving"),
     "grammar": ("grammar",),
     "strength": ("strength.cells",),
 }

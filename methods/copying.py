@@ -1,4 +1,4 @@
-"""Adding counterfactual copies to a method's training texts. docs/counterfactuals.md has the reasoning."""
+"""Adding counterfactual copies to a method's training texts. docs/shortcuts.md has the reasoning."""
 
 from functools import partial
 

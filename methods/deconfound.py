@@ -1,4 +1,4 @@
-"""Deconfound: block both paths from a confounder to the prediction. docs/deconfound.md has the reasoning."""
+"""Deconfound: block both paths from a confounder to the prediction. docs/shortcuts.md has the reasoning."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -49,6 +49,31 @@ def trained(backbone, tmp_path_factory):
     return run_of
 
 
+@pytest.fixture(scope="session")
+def mix(sentence_encoder, backbones):
+    """Auto's arguments for a mix of two tiny encoders."""
+    return {
+        "backbone": sentence_encoder,
+        "entailment": backbones("deberta-v2"),
+        "audit_backbone": sentence_encoder,
+    }
+
+
+@pytest.fixture(scope="session")
+def mixed_run(mix, tmp_path_factory):
+    """A saved mix that tells `good` from `bad`."""
+    from support import opinions
+
+    from ctl_lightning import Classifier
+
+    texts, labels = opinions(300)
+    folder = tmp_path_factory.mktemp("mixed") / "run"
+    Classifier(method_args=mix, verbose=False).fit(texts, [("bad", "good")[own] for own in labels]).save(
+        folder
+    )
+    return folder
+
+
 @pytest.fixture
 def command(capsys):
     """Runs the command line in this process, and expects the given exit code."""

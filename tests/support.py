@@ -199,3 +199,24 @@ def write_backbone(folder, family, **settings):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def browser_page():
+    """A context manager for a page in Debian's Chromium. It skips the test without one."""
+    import contextlib
+    import os
+
+    import pytest
+
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+    from playwright.sync_api import sync_playwright
+
+    @contextlib.contextmanager
+    def opened():
+        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        with sync_playwright() as driver:
+            options = {"executable_path": shutil.which("chromium"), "args": ["--disable-quic"]}
+            yield driver.chromium.launch(chromium_sandbox=not is_root, **options).new_page()
+
+    return opened()

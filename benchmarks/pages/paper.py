@@ -1,4 +1,4 @@
-"""The tables of docs/paper.md."""
+"""The tables of docs/papers.md."""
 
 from statistics import fmean
 

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 from benchmarks.cell import PAPERS_WAY, Cell, Counts
 from benchmarks.strength import harder, sets
-from benchmarks.strength.ours import ours
+from benchmarks.strength.ours import auto, ours
 from benchmarks.strength.rivals import RIVALS, Answers
 from ctl_lightning.model.metrics import calibration_error
 
@@ -26,7 +26,8 @@ def cells(folder: Path) -> Iterator[Cell]:
     for seed in sets.SEEDS:
         for corpus, size in sets.SMALL:
             yield from (
-                _cell(*side, folder, corpus, size, seed) for side in ({"ours": ours} | RIVALS).items()
+                _cell(*side, folder, corpus, size, seed)
+                for side in ({"Auto": auto, "ours": ours} | RIVALS).items()
             )
 
 
@@ -40,7 +41,12 @@ def _cell(
 def measure(fit: Callable[..., Answers], folder: Path, corpus: str, size: int | None, seed: int) -> Counts:
     train, test = sets.drawn(folder, corpus, size, seed)
     classes, labels = np.unique([example.label for example in train], return_inverse=True)
-    answers = fit([e.text for e in train], labels.tolist(), [e.text for e in test], seed)
+    answers = fit(
+        [e.text for e in train],
+        (classes[labels] if fit is auto else labels).tolist(),
+        [e.text for e in test],
+        seed,
+    )
     truth = np.searchsorted(classes, [example.label for example in test])
     confidence, is_right = answers.probabilities.max(1), answers.probabilities.argmax(1) == truth
     counts = {

@@ -19,7 +19,6 @@ from ctl_lightning.model.engine import Engine
 from ctl_lightning.model.model import Model, Outputs
 from ctl_lightning.tables.cells import pick
 from ctl_lightning.tables.read import cell_text
-from ctl_lightning.tables.write import unguarded
 
 #: More would narrow an estimate by under half a point.
 MOST_TEXTS = 20_000
@@ -106,15 +105,12 @@ def read_batch(given: Input, model: Model, takes_groups: bool, reads_labels: boo
     )
     cure = "Correct or empty the cell; or if it is a new class, name it more distinctly."
     labels = LabelReader(model.labels, model.task.has_several, cure, given.label_separator)
-    is_ours = WANTED in rows.columns
 
     def items() -> Iterator[Item]:
         for number, row in rows:
             text, pair, group = (
                 own and cell_text(rows, number, row, own) for own in (given.text, given.pair, given.group)
             )
-            if is_ours:
-                text, pair = (own and unguarded(own) for own in (text, pair))
             yield Item(
                 number,
                 text or "",

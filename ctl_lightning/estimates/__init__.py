@@ -1,1 +1,1 @@
-"""What unlabelled texts tell of a trained model. docs/after-shipping.md has the reasoning."""
+"""What unlabelled texts tell of a trained model. docs/monitor.md has the reasoning."""

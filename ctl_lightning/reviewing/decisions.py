@@ -15,7 +15,7 @@ from ctl_lightning.tables.cells import as_number, as_text
 from ctl_lightning.tables.labels import class_key
 from ctl_lightning.tables.read import Collector, Table, choose_columns
 from ctl_lightning.tables.rows import Row, Rows
-from ctl_lightning.tables.write import check_extension, surveyed, unguarded, write_rows
+from ctl_lightning.tables.write import check_extension, surveyed, write_rows
 
 COLUMNS = ("row", "text", "label", "suggested", "score", "reason", "decision")
 _COMPARED = 200
@@ -106,7 +106,7 @@ def _decisions(path: Path, file: Reviewed, separator: str | None) -> Iterator[tu
     reader = LabelReader(labels, has_several, "Give a label, or drop.", separator)
     for number, row in rows:
         place, where = int(as_number(as_text(row["row"])) or 0), rows.where(number)
-        example, decision = file.examples.get(place), unguarded(as_text(row["decision"]))
+        example, decision = file.examples.get(place), as_text(row["decision"])
         require(
             example and _is_same(example.text, as_text(row["text"])),
             f"{where} is not row {place} of {file.rows.source}, so the decisions are for another file. Review this.",

@@ -14,8 +14,10 @@ from ctl_lightning.tables.file import File
 from ctl_lightning.tables.grid import GridRow, rows_of_grid
 from ctl_lightning.tables.profiles import Profile
 from ctl_lightning.tables.rows import SEPARATORS, Form, Reading, Rows
+from ctl_lightning.tables.write import unguarded
 
 _NO_SEPARATOR = "\udfff"  # no decoded file holds a lone surrogate
+_WRITTEN_BY_US = ({"prediction"}, {"label", "wanted"}, {"suggested", "decision"})
 
 
 def open_delimited(file: File, reading: Reading) -> Rows:
@@ -27,7 +29,7 @@ def open_delimited(file: File, reading: Reading) -> Rows:
     if reading.is_limited:
         limits.check_rows((number for number, cells in grid() if cells), file.path)
     rows = rows_of_grid(str(file.path), form, grid, reading.expected, "line")
-    if "prediction" not in rows.columns:
+    if not any(own <= set(rows.columns) for own in _WRITTEN_BY_US):
         return rows
     return replace(rows, scan=lambda: ((number, _unguarded(row)) for number, row in rows.scan()))
 
@@ -100,5 +102,5 @@ def _grid(file: File, dialect: dict[str, Any], start: int) -> Iterator[GridRow]:
 
 
 def _unguarded(row: dict[str, Any]) -> dict[str, Any]:
-    """`predict` puts an apostrophe before what a spreadsheet would run."""
-    return {name: cell and re.sub(r"^'(?=\s*[=+@-])", "", cell) for name, cell in row.items()}
+    """We put an apostrophe before what a spreadsheet would run."""
+    return {name: cell and unguarded(cell) for name, cell in row.items()}
