@@ -49,7 +49,6 @@ from ctl_lightning.tables.arrays import (
     as_matrix,
     as_texts,
     check_label_is_no_text,
-    is_matrix,
 )
 from ctl_lightning.training.datamodule import DataModule, InMemory
 from ctl_lightning.training.method import Method
@@ -358,7 +357,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 len(y) == len(texts),
                 f"There are {len(texts):,} texts and {len(y):,} labels. Give one for each.",
             )
-            cells = [self.classes_[row > 0].tolist() for row in np.asarray(y)] if is_matrix(y) else list(y)
+            cells = list(y.to_numpy() if hasattr(y, "columns") else y)
+            for row, own in enumerate(cells):
+                if np.shape(own) == self.classes_.shape and set(own) <= {0, 1}:  # a row of a matrix
+                    cells[row] = self.classes_[np.asarray(own) > 0].tolist()
         items = (
             Item(row, texts[row], pairs[row] if pairs else None, group, reader(cells[row], f"y[{row}]"))
             for row, group in enumerate(as_groups(groups, len(texts)))

@@ -59,6 +59,10 @@ class DFR(ShortcutAware):
         return self.hparams["calibrate"] is True
 
     def prepare(self, train: Split, val: Split) -> None:
+        require(
+            len(val),
+            "Every validation text is a training text too, so DFR has none to fit its head on. Give others.",
+        )
         super().prepare(train, val)
         if missing := [name for label, name in enumerate(self.labels) if label not in val.labels]:
             log.warning(

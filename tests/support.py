@@ -13,11 +13,15 @@ from ctl_lightning.core.registry import METHODS, defaults_of
 from ctl_lightning.shifts import lexicon
 
 REPOSITORY = Path(__file__).parent.parent
-BUILT_IN = [name for name, entry in METHODS.entries.items() if entry.module.startswith("ctl_lightning.")]
+# On a single backbone Auto is Deconfound, so it has tests of its own.
+BUILT_IN = [
+    name
+    for name, entry in METHODS.entries.items()
+    if entry.module.startswith("ctl_lightning.") and name != "Auto"
+]
 # On `small_fit`'s few texts an audit finds nothing, and a cut in the second epoch should meet JTT's second stage.
 SMALL_ARGUMENTS = {
     "Deconfound": {"shortcuts": ["pizza"], "offset": "all"},
-    "Auto": {"shortcuts": ["pizza"]},
     "JTT": {"first_epochs": 1},
     "DFR": {"refits": 2},
 }

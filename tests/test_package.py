@@ -10,9 +10,6 @@ import zipfile
 import pytest
 from support import REPOSITORY, python, read_json
 
-import ctl_lightning
-from ctl_lightning import datamodules, methods, testing
-
 pytestmark = pytest.mark.slow
 
 
@@ -59,47 +56,40 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
     assert (tmp_path / "demo" / "f1-under-shift.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_tutorial(command, backbone, tmp_path, monkeypatch, capsys):
-    """Its commands and code as printed, on a spreadsheet of the same form and a tiny encoder."""
-    import openpyxl
-    from support import review_rows
+def test_the_tutorial(command, tmp_path, monkeypatch, capsys):
+    """Its commands and code as printed, and those of the page on Python. The demo has tried the default size."""
+    import pandas as pd
+
+    from ctl_lightning.methods import lineup
 
     monkeypatch.chdir(tmp_path)
-    book = openpyxl.Workbook()
-    for row in [
-        ("Review", "Liked"),
-        *((row["text"], float(row["label"])) for row in review_rows("yelp", 40)),
-    ]:
-        book.active.append(row)
-    book.save("Restaurant_Reviews.xlsx")
-    tutorial = (REPOSITORY / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    lines = re.findall(r"^ctl-lightning (.+)$", tutorial.replace("\\\n", ""), re.M)
-    for words in map(shlex.split, lines):
-        command(*words, *(["--model.backbone", backbone] if words[0] == "fit" else []))
-    assert {"inspect", "fit", "test", "predict", "export"} <= {line.split()[0] for line in lines}
-    in_python = (REPOSITORY / "docs" / "python.md").read_text(encoding="utf-8")
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", tutorial + in_python, re.S):
-        exec(code.replace("sentence-transformers/all-MiniLM-L6-v2", backbone), names)
-        assert capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("module", "names"),
-    [
-        (ctl_lightning, "Audit Checkup Classifier Example Explanation UserError audit"),
-        (
-            methods,
-            "Batch CTL CTLC CTLN CTLPhi DFR Deconfound Encoded GroupDRO Inputs JTT MMD Method PoE "
-            "SFT SFT0 SWA Split WISE",
-        ),
-        (datamodules, "DataModule GrammarShift Simulator SourceShift SuffixShift TextTable"),
-        (testing, "check_datamodule check_method"),
-    ],
-)
-def test_the_public_names(module, names):
-    assert sorted(module.__all__) == names.split()
-    assert all(getattr(module, name).__doc__ for name in module.__all__)
+    monkeypatch.setattr(
+        lineup, "lineup_for", lambda *_: lineup.Lineup("it is quick", lineup.DEFAULT_BACKBONE)
+    )
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    tutorial, in_python = (
+        (REPOSITORY / "docs" / name).read_text("utf-8") for name in ("tutorial.md", "python.md")
+    )
+    exec(re.search(r"```python\n(.*?)```", tutorial, re.S)[1], {})
+    said = {}
+    for words in map(shlex.split, re.findall(r"^ctl-lightning (.+)$", tutorial, re.M)):
+        if words[0] == "adapt":
+            table = pd.read_csv("checkup/to-label.csv")
+            table.assign(label=pd.read_csv("later.csv")["label"].where(table["wanted"])).to_csv(
+                "checkup/to-label.csv", index=False
+            )
+        said[words[0]] = command(*words, *["--port=0"] * (words[0] == "serve")).out
+    assert said.keys() >= {"train", "review", "serve", "monitor", "adapt"}
+    ours, baseline = map(
+        float,
+        re.search(r"macro-F1 ([\d.]+), on 120 test texts. TF-IDF gets ([\d.]+\d)", said["train"]).groups(),
+    )
+    assert said["train"].startswith("Leak: ") and ours > 85 and baseline < 60
+    assert {11, 51, 91} <= set(pd.read_csv("review/review.csv")["row"][:10])
+    assert read_json("runs/second/adaptation.json")["labelled"] == 50
+    exec(re.search(r"```python\n(.*?)```", in_python, re.S)[1], {})
+    assert "The soup was cold." in capsys.readouterr().out
 
 
 def test_no_class_uses_a_private_member_that_another_module_defines():

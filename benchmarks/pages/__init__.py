@@ -6,13 +6,13 @@ from pathlib import Path
 import jinja2
 
 from benchmarks import grammar
-from benchmarks.pages import natural, paper, rivals, safety, shipping, speed, strength
+from benchmarks.pages import field, natural, paper, rivals, shifts
 from benchmarks.pages.wording import setting
 from benchmarks.scores import Scores
 from ctl_lightning.core.files import write_text
 
 ROOT = Path(__file__).parents[2]
-PAGES = ("results", "natural", "shipping", "paper", "safety", "strength", "speed", "grammar")
+PAGES = ("results", "papers")
 _HEADLINES = re.compile(r"(?s)(?<=<!-- measured -->\n).*(?=<!-- end of measured -->)")
 
 
@@ -25,10 +25,8 @@ def render(template: str) -> str:
         "natural": natural,
         "paper": paper,
         "rivals": rivals,
-        "safety": safety,
-        "shipping": shipping,
-        "speed": speed,
-        "strength": strength,
+        "field": field,
+        "shifts": shifts,
         "setting": setting,
         "study": Scores,
     }

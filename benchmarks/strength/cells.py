@@ -23,12 +23,10 @@ def cells(folder: Path) -> Iterator[Cell]:
     }
     for corpus, seeds in sets.WHOLE.items():
         yield from (_cell(side, sides[side], folder, corpus, None, seed) for side in sides for seed in seeds)
+    on_small: dict[str, Callable[..., Answers]] = {"Auto": auto, "ours": ours, **RIVALS}
     for seed in sets.SEEDS:
         for corpus, size in sets.SMALL:
-            yield from (
-                _cell(*side, folder, corpus, size, seed)
-                for side in ({"Auto": auto, "ours": ours} | RIVALS).items()
-            )
+            yield from (_cell(*side, folder, corpus, size, seed) for side in on_small.items())
 
 
 def _cell(

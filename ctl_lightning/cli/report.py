@@ -79,7 +79,7 @@ def _compare(runs: list[Path], test: str | None, output: Path | None, options: N
     from ctl_lightning.runs.reopen import held_out_splits
     from ctl_lightning.study.comparison import answers_of, as_text, compared
 
-    answers, models, groups = {}, [], {}
+    answers, models, groups = {}, [], dict[tuple[str, str | None], str]()
     for each in runs:
         log.info(f"Scoring {each}.")
         models.append(load_model(each))

@@ -69,7 +69,8 @@ class Registry:
     def find_stored(self, name: str, path: str, base: type) -> type[Any]:
         """The class that a checkpoint names. Its path goes first, since another package may hold the name."""
         for loaded in reversed(_subclasses(base)):
-            if class_path(loaded) == path:
+            # Tracing for ONNX leaves subclasses behind that take their base's name.
+            if class_path(loaded) == path and class_path(loaded.__base__ or base) != path:
                 return loaded
         entry = self.entries.get(name)
         if entry and entry.module.partition(".")[0] == path.partition(".")[0]:

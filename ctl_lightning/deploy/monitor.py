@@ -21,6 +21,7 @@ from ctl_lightning.tables.write import OutputColumn, surveyed, write_rows
 
 _TO_LABEL = 50
 _EXCERPT = 300
+_SURENESS_IF_STRANGE = 0.9
 
 
 def check_reference(model: Model, reference: Model) -> None:
@@ -46,12 +47,21 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
     found = assessed(reference.model, batch.read_by(reference)) if reference else assessed(model, outputs)
     given, truth = model.task.decide(model.probabilities(outputs)), batch.truth(len(model.labels))
     chances, estimate = _without_labels(found, given)
+    familiarity = model.familiarity(outputs)
+    is_strange = np.zeros(len(texts), bool)
+    if familiarity is not None and found.drift.is_found:
+        is_strange = familiarity < UNFAMILIAR
+    # Such a text is worth a label however sure the model is of it: it may be of a new class.
+    sureness = np.where(is_strange, np.minimum(chances, _SURENESS_IF_STRANGE), chances)
     record, unread = found.judge.record, outputs.unread
     can_see = bool(record.known_shortcuts.plan) and record.sees_its_shortcuts and not found.drift.is_found
     if is_labelled.any():
         is_right = (truth == np.pad(given, ((0, 0), (0, len(batch.new_labels))))).all(axis=1)
         before = estimate if can_see else estimate._replace(low=0.0, high=1.0)
-        estimate = accuracy.corrected(before, chances, is_labelled, is_right)
+        # Unfamiliar texts are drawn for labelling more often, so they are estimated apart.
+        parts = [rows for rows in (is_strange, ~is_strange) if rows.any()]
+        each = [accuracy.corrected(before, chances[rows], is_labelled[rows], is_right[rows]) for rows in parts]
+        estimate = accuracy.of_parts(each, [float(rows.mean()) for rows in parts])
         found.chances[is_labelled] = truth[is_labelled, : len(model.labels)]
 
     changes, answers = found.changes(), model.task.spelled(given)
@@ -65,7 +75,7 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
             "chance_right": float(chances[row]),
         }
         for row in accuracy.worth_labelling(
-            _sureness(model, outputs, chances), np.flatnonzero(~is_labelled), _TO_LABEL
+            sureness, np.flatnonzero(~is_labelled), _TO_LABEL
         )
     ]
     content: dict[str, Any] = {
@@ -117,12 +127,6 @@ def _without_labels(found: Assessment, given: np.ndarray) -> tuple[np.ndarray, a
         was_right = (former == then.truth).all(axis=1)
         estimate = accuracy.by_confidence(chances, task.confidences(then.probabilities, former), was_right)
     return chances, accuracy.widened(estimate, found.drift, 0 if task.has_several else 1 / len(task.labels))
-
-
-def _sureness(model: Model, outputs: Outputs, chances: np.ndarray) -> np.ndarray:
-    """An unfamiliar text is worth a label however sure the model is of it: it may be of a new class."""
-    familiarity = model.familiarity(outputs)
-    return chances if familiarity is None else np.where(familiarity < UNFAMILIAR, 0.5, chances)
 
 
 def _validation_accuracy(model: Model) -> float | None:

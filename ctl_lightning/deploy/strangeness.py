@@ -22,7 +22,7 @@ def signals_of(model: Model, outputs: Outputs) -> list[Change]:
     """The shares that have risen by more than chance explains."""
     found, familiarity, snapshot = [], model.familiarity(outputs), model.record.snapshot
     if familiarity is not None:
-        found.append(("share of unfamiliar texts", UNFAMILIAR, np.mean(familiarity < UNFAMILIAR)))
+        found.append(("share of unfamiliar texts", UNFAMILIAR, float(np.mean(familiarity < UNFAMILIAR))))
     if len(model.members) > 1 and model.record.mix:
         then = model.record.mix["disagreement"]
         found.append(("disagreement among the encoders", then, model.task.disagreement(outputs.by_member)))

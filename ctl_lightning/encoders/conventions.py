@@ -80,5 +80,9 @@ def _text(backbone: str, name: str, must_know: bool) -> str:
 
 def _card_rules_out(backbone: str, name: str) -> bool:
     """A mirror of the Hub leaves no note of a missing file in the cache, so the model's card has to tell."""
+    from huggingface_hub import try_to_load_from_cache
+
     card = _text(backbone, "README.md", must_know=False)
-    return bool(card) and name == "modules.json" and "sentence-transformers" not in card.split("\n---")[0]
+    has_parts = isinstance(try_to_load_from_cache(backbone, "1_Pooling/config.json"), str)
+    is_sentence_encoder = has_parts or "sentence-transformers" in card.split("\n---")[0]
+    return bool(card) and name == "modules.json" and not is_sentence_encoder

@@ -8,8 +8,8 @@ from scipy.special import expit, log_expit, logit
 from ctl_lightning.core.console import log
 from ctl_lightning.core.errors import require
 
-# The chance that the answered texts fall short of the target.
-_RISK = 0.1
+# The chance that the answered texts fall short of the target. With this prior, it comes to under 10%.
+_RISK = 0.06
 # An answer's log odds of being right are those of its confidence, times a slope, plus a shift. These are the
 # candidates, and the prior's standard deviation for each.
 _SLOPES, _SHIFTS = (own.ravel() for own in np.meshgrid(np.linspace(0, 2, 21), np.linspace(-5, 5, 51)))

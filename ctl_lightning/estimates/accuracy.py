@@ -89,6 +89,13 @@ def corrected(
     return Accuracy(float(totals.mean()), *np.quantile(totals, [0.025, 0.975]).tolist())
 
 
+def of_parts(parts: list[Accuracy], shares: list[float]) -> Accuracy:
+    """From independent estimates for parts of the texts."""
+    estimates, lows, highs = np.array(parts).T * shares
+    mean = float(estimates.sum())
+    return Accuracy(mean, mean - float(np.linalg.norm(estimates - lows)), mean + float(np.linalg.norm(highs - estimates)))
+
+
 def worth_labelling(chances: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
     """Drawn in proportion to their doubt (Zrnic and Candès 2024), and so with some sure ones to check on."""
     doubt = np.sqrt(chances * (1 - chances))[candidates] + 0.05

@@ -38,7 +38,7 @@ class _Probabilities(nn.Module):
         self.parts = nn.ModuleList(part for own in model.members for part in (own.encoder, own.head))
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        model, given, parts = self.model, iter(tensors), []
+        model, given, parts = self.model, iter(tensors), list[Tensor]()
         for place, member in enumerate(model.members):
             inputs = Inputs({name: next(given) for name in input_names(member)})
             encoded = member.encode_windows(inputs, *self.stand_ins[place : place + 1])

@@ -155,7 +155,8 @@ class Model:
         snapshot, adaptation = self.record.snapshot, self.adaptation
         assert snapshot is not None
         if adaptation and adaptation.checked:
-            return HeldOut(*adaptation.checked, is_rough=False)
+            probabilities, truth, weights = adaptation.checked
+            return HeldOut(probabilities, truth, weights, is_rough=False)
         logits, weights = (
             self.task.calibrated(torch.from_numpy(snapshot.logits).double()),
             np.ones(len(snapshot.logits)),

@@ -167,7 +167,7 @@ def _template_expression(name: str) -> str:
     )
     parts = [slots.EXPRESSIONS.get(piece) or f"{_BOUNDARY}{escaped(piece)}{_BOUNDARY}" for piece in pieces]
     # Once a slot has reached what follows it, it is not tried again. So slots do not multiply each other's cost.
-    stretches, stretch = [], []
+    stretches, stretch = [], list[str]()
     for part, is_open in zip(parts, open_slots, strict=True):
         if is_open:
             stretches.append(stretch)

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, repeat
+from itertools import islice
 
 import numpy as np
 from scipy.special import betaincinv
@@ -168,7 +168,10 @@ class StressTester:
             "without": erase(texts, self._templates),
             "moved": edits.with_templates_moved(texts, labels, self._templates),
         }
-        return {name: [*map(_with, examples, repeat("text"), own)] for name, own in variants.items()}
+        return {
+            name: [e._replace(text=text) for e, text in zip(examples, own, strict=True)]
+            for name, own in variants.items()
+        }
 
     def _compare(self, examples: list[Example], edited: list[Example]) -> Trial:
         # An edit that leaves nothing to read tests nothing.

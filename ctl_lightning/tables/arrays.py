@@ -66,12 +66,11 @@ def as_matrix(labels: Any, classes: np.ndarray) -> np.ndarray:
 
 
 def check_label_is_no_text(columns: Sequence[list[str]], labels: list[str], is_named: bool) -> None:
-    """In a table of two columns, one may be the label, also under another spelling."""
+    """In a table of two columns, one may be the label. Under another spelling, only a name makes that likely."""
     cure = "would be read as the other text of a pair. Pass only the texts, such as frame['text']."
     for column in columns:
         if len(set(column)) == len(set(labels)) == len(set(zip(column, labels, strict=True))):
-            is_chance = not is_named and column != labels and len(set(column)) == len(column)
-            require(is_chance, f"One of the two columns holds the labels, and {cure}")
+            require(not is_named and column != labels, f"One of the two columns holds the labels, and {cure}")
 
 
 def as_groups(values: Any, count: int, name: str = "groups") -> list[str | None]:

@@ -207,7 +207,7 @@ class Method(Scored, Stored):
         splits = {name: data.split(name) for name in FIT_SPLITS}
         require(
             self.is_plain or not has_several_labels(splits["train"]),
-            f"{type(self).__name__} takes one label a text. For several use Auto, SFT0, SFT, SWA, WISE or Deconfound.",
+            f"{type(self).__name__} takes one label a text; for several use Auto, SFT0, SFT, SWA, WISE or Deconfound.",
         )
         if not self.is_built:
             self.note(

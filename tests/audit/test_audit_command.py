@@ -82,7 +82,7 @@ def test_the_three_files_and_the_table(data, corpus, tmp_path, capsys):
     ]
     content = json.loads((tmp_path / "out/audit.json").read_text())
     pizza = next(feature for feature in content["features"] if feature["feature"] == "pizza")
-    assert content["format"] == 3 and "reliance" not in pizza
+    assert content["format"] == 4 and "reliance" not in pizza
     assert (pizza["label"], pizza["verdict"]) == ("1", "shortcut")
     assert pizza["count"] == len({text for text in corpus[0] if "pizza" in text})
     lines = (tmp_path / "out/shortcuts.txt").read_text().splitlines()
@@ -102,8 +102,7 @@ def test_the_reports_commands_work_and_obey_an_edited_list(data, tmp_path, monke
         assert "sushi" in erased and "pizza" not in erased and "takeaway" not in erased
         features = json.loads((tmp_path / "out/audit.json").read_text())["features"]
         assert {f["feature"]: f["verdict"] for f in features} == {"pizza": "shortcut", "sushi": "unsure"}
-    quick = ["--model.backbone", TINY, "--trainer.max_epochs", "1", "--trainer.limit_train_batches", "2"]
-    main([*shlex.split(unescape(fit))[1:], *quick])
+    main([*shlex.split(unescape(fit))[1:], "--size", "small"])
     assert list(tmp_path.glob("runs/*/best.ckpt"))
 
 

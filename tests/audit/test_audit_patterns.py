@@ -123,7 +123,7 @@ def test_json_escapes_are_decoded(tmp_path):
 @pytest.mark.parametrize(
     ("read", "name", "content", "message"),
     [
-        (read_shortcuts, "s.txt", "# ctl-lightning shortcuts, format 3\n", "newer"),
+        (read_shortcuts, "s.txt", "# ctl-lightning shortcuts, format 4\n", "newer"),
         (read_shortcuts, "s.txt", "word " * 200, "one word or phrase a line"),
         (read_shortcuts, "s.txt", None, "not a file"),
         (read_invariances, "s.txt", "Anna\nMaria\n", "nothing to swap"),

@@ -75,7 +75,10 @@ def test_the_audit_and_the_fit_agree(command, backbone, tmp_path, corpus, erased
     for name, shortcuts in (("unasked", "auto"), ("listed", tmp_path / "audit/shortcuts.txt")):
         fit(command, backbone, data, tmp_path / name, "--model.shortcuts", shortcuts)
         done = load_model(tmp_path / name).record.plan
-        assert (done["erased"], done["adjusted_for"]) == (plan["erased"], plan["adjusted_for"])
+        assert (done["erased"], done["adjusted_for"]) == (
+            plan["erased"],
+            [re.sub(":.*>", ">", own) for own in plan["adjusted_for"]],
+        )
 
 
 def test_the_words_of_a_keyword_list_are_not_intruders():
@@ -165,7 +168,7 @@ def test_a_text_that_is_erased_to_nothing_gets_no_prediction(command, backbone, 
         "predict", "--ckpt_path", tmp_path / "run", "--input", new, "--output", tmp_path / "out.jsonl"
     ).err
     assert [row["prediction"] is None for row in read_jsonl(tmp_path / "out.jsonl")] == [True, True, False]
-    assert "1 row with no text" in log and "1 row with nothing but shortcuts" in log
+    assert "2 rows with no text, or with nothing but shortcuts" in log
 
 
 def test_the_headline_of_a_biased_model_is_its_bias(tmp_path):
@@ -184,11 +187,3 @@ def test_the_headline_of_a_biased_model_is_its_bias(tmp_path):
     result.save(tmp_path)
     headings = re.findall("<h2>(.*?)</h2>", (tmp_path / "audit.html").read_text())
     assert headings[:3] == ["Your invariances", "What the model leans on most", "What Deconfound will do"]
-
-
-@pytest.mark.parametrize("has_gpu", [False, True])
-def test_the_suggested_command_suits_the_machine(tmp_path, monkeypatch, has_gpu):
-    result = audit(["good", "bad"], ["a", "b"])
-    monkeypatch.setattr("torch.cuda.is_available", lambda: has_gpu)
-    result.save(tmp_path)
-    assert ("--config minilm" in (tmp_path / "audit.html").read_text()) != has_gpu

@@ -72,7 +72,8 @@ def test_peoples_own_words_stay(form):
 def test_a_leak_that_is_all_there_is_raises_the_alarm_and_stays():
     rng = random.Random(0)
     texts = [
-        f"[case {n}: {'AB'[n % 2]}x] " + " ".join(rng.choices(["red", "cup", "was", "sold", "here", "now", "too"], k=9))
+        f"[case {n}: {'AB'[n % 2]}x] "
+        + " ".join(rng.choices(["red", "cup", "was", "sold", "here", "now", "too"], k=9))
         for n in range(400)
     ]
     leaks, templates = leaks_in(texts, [n % 2 for n in range(400)])

@@ -112,13 +112,11 @@ def test_a_mistyped_name_gets_the_right_one():
 
 
 @pytest.mark.slow
-def test_a_list_grows_by_near_words_but_not_by_evidence():
-    examples = [Example(f"a muslim {n}", "bad" if n < 20 else "fine") for n in range(40)]
-    examples += [Example(f"so scottish {n}", "bad") for n in range(20)]
-    examples += [Example(f"other {n}", "fine") for n in range(200)]
-    identity, short = grown(read_invariances(["identity", ["hi", "pizza"]]), examples, minilm())
-    assert {"jamaican", "jamaicans", "muslims", "gays"} <= set(identity.words)
-    assert set(identity.members).isdisjoint({"scottish", "racist", "racists", "terrorist", "china", "table"})
+def test_an_edited_list_grows_by_near_words_and_a_short_one_by_plurals():
+    edited = [word for word in read_invariances("identity")[0].words if not word.startswith("jamaica")]
+    identity, short = grown(read_invariances([edited, ["hi", "pizza"]]), minilm())
+    assert "jamaican" in identity.members
+    assert set(identity.members).isdisjoint({"racist", "racists", "terrorist", "table"})
     assert short.members == ("hi", "pizza", "pizzas")
 
 
@@ -161,7 +159,7 @@ def test_the_audit_leads_with_a_tie_and_neither_acts_nor_fails_unasked(tmp_path)
     texts, labels = [e.text for e in rows], [e.label for e in rows]
     result = audit(texts, labels, model=Biased(), shortcuts=[], stress_features=0)
     first = str(result).splitlines()[0]
-    assert "changes 100%" in first and first.endswith("--model.invariances gender.")
+    assert "changes 100%" in first and first.endswith("--invariances gender.")
     (tie,) = result.to_dict()["invariances"]
     assert (tie["name"], tie["count"], tie["z"], tie["swap"]["share"]) == ("gender", 200, approx(6), 1)
     assert "invariances" not in result.to_dict()["plan"] and not result.failures(0)

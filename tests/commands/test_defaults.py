@@ -69,8 +69,8 @@ def test_the_stored_calibration_is_the_best_on_validation_and_changes_no_label(
     for power in (0.8, 1.25):
         assert log_loss(labels, ours) < log_loss(labels, ours**power / (ours**power).sum(1, keepdims=True))
     assert model.task.scale != 1 == load_model(tmp_path / "raw").task.scale
-    model = replace(model, task=replace(model.task, scale=1))
-    assert (model.predict_proba(texts).argmax(1) == ours.argmax(1)).all()
+    plain = replace(model, task=type(model.task)(model.labels))
+    assert model.task.answers(ours) == plain.task.answers(plain.predict_proba(texts))
     assert "calibration error" in command("test", "--ckpt_path", tmp_path / "run").out
 
 
@@ -90,7 +90,7 @@ def test_few_texts_are_all_trained_on_and_none_is_scored_as_held_out(
     run = tmp_path / "run"
     err = command(*table_fit(method, sentence_encoder, few), "--output", run).err
     assert "24 examples in 2 classes, and 0 to validate" in err
-    assert "warning: There are few texts a class" in err
+    assert "All texts are trained on" in err
     assert has_pretrained_encoder(run, sentence_encoder) == (method == "SFT0")
     for verb in ("validate", "test"):
         assert "cross-validated" in command(verb, "--ckpt_path", run).err

@@ -65,10 +65,10 @@ def test_after_an_edit_only_unseen_texts_are_scored(command, run, edit, tmp_path
     assert read_json(run / "results.json")["splits"]["test"]["n"] == len(unseen)
 
 
-def test_unchanged_data_is_scored_whole_and_the_training_file_as_a_test_is_flagged(command, run, tmp_path):
+def test_unchanged_data_is_scored_whole_and_the_training_file_as_a_test_is_left_out(command, run, tmp_path):
     assert "warning" not in command("test", "--ckpt_path", run).err
     assert read_json(run / "results.json")["splits"]["test"]["n"] == 30
-    assert "flatters" in command("test", "--ckpt_path", run, "--data.test", tmp_path / "data.csv").err
+    assert "Left out" in command("test", "--ckpt_path", run, "--data.test", tmp_path / "data.csv").err
 
 
 def test_a_run_serves_as_a_backbone_and_hands_on_what_it_saw(command, refusal, run, tmp_path):
@@ -92,8 +92,8 @@ def test_a_folder_in_use_is_refused_until_its_process_dies(command, refusal, bac
     with subprocess.Popen([sys.executable, "-c", hold, tmp_path], **pipes) as other:
         other.stdout.readline()
         for flags in ([], ["--resume"], ["--overwrite"]):
-            assert "Another fit is writing" in refusal(*fit, *flags)
-        with pytest.raises(UserError, match="Another fit is writing"):
+            assert "Another command is writing" in refusal(*fit, *flags)
+        with pytest.raises(UserError, match="Another command is writing"):
             Classifier.load(trained("SFT")).save(tmp_path)
         other.kill()
     command(*fit)

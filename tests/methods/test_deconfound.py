@@ -61,7 +61,9 @@ def test_with_nothing_found_it_is_sft(backbone):
     assert_equal(ours["state_dict"], sft["state_dict"])
     np.testing.assert_equal(
         *(
-            tree_map_only(torch.Tensor, torch.Tensor.numpy, own["ctl_lightning"]["backbone"])
+            tree_map_only(
+                torch.Tensor, torch.Tensor.numpy, [own["ctl_lightning"][key] for key in ("members", "task")]
+            )
             for own in (ours, sft)
         )
     )

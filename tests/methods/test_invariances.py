@@ -54,9 +54,18 @@ def test_a_run_and_its_export_read_members_as_the_mask(command, backbones, famil
 
     gate = ["audit", data, "--backbone", backbone, "--invariances", run / "used-invariances.yaml"]
     command(
-        *gate, "--ckpt_path", run, "--max_reliance", 0, "--output", tmp_path / "audit", "--stress_features", 0
+        *gate,
+        "--ckpt_path",
+        run,
+        "--max_reliance",
+        0.15,
+        "--output",
+        tmp_path / "audit",
+        "--stress_features",
+        0,
     )
-    assert read_json(tmp_path / "audit" / "audit.json")["invariances"][0]["swap"]["texts"] > 20
+    swap = read_json(tmp_path / "audit" / "audit.json")["invariances"][0]["swap"]
+    assert swap["texts"] > 20 and swap["changed"] == 0
     command(*fit, "--overwrite")
     assert not (run / "used-invariances.yaml").exists()
 

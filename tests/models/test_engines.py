@@ -97,7 +97,7 @@ def test_a_model_cannot_be_changed_and_unpickles_without_lightning(exact, tmp_pa
 
 def test_python_cleans_a_text_as_a_file_is_cleaned(backbones):
     model = fitted(backbones("roberta"))
-    np.testing.assert_array_equal(model.predict_proba(["  cafe\u0301 "]), model.predict_proba(["caf\u00e9"]))
+    np.testing.assert_array_equal(*model.predict_proba(["  cafe\u0301 ", "caf\u00e9"]))
 
 
 @pytest.mark.parametrize(("family", "arguments", "pairs"), KINDS)

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from safetensors.torch import load_file
-from support import BUILT_IN, TEXTS, python, read_json, small_fit
+from support import BUILT_IN, TEXTS, load_method, python, read_json, small_fit
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from ctl_lightning import Classifier
@@ -65,7 +65,7 @@ def test_every_method_matches_predict(command, trained, method, tmp_path):
             pipeline_probabilities(tmp_path, TEXTS, "01"), model.predict_proba(TEXTS), atol=1e-5
         )
     else:
-        assert load_file(tmp_path / "weights.safetensors").keys() == model.state_dict().keys()
+        assert load_file(tmp_path / "weights.safetensors").keys() == model.weights.keys()
         with pytest.raises((OSError, ValueError)):
             pipeline("text-classification", str(tmp_path))
 
@@ -140,9 +140,9 @@ def test_the_card_int8_and_overwriting(command, refusal, backbone, trained, tmp_
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])
 def test_an_export_without_a_pooler_answers_in_float16(command, backbones, family, tmp_path):
     command(*small_fit("SFT", backbones(family)), "--model.pooling", "cls", "--output", tmp_path)
-    model = load_model(tmp_path)
+    model = load_method(tmp_path).as_model()
     write_weights(model, tmp_path / "export")
-    write_tokenizer(model, tmp_path / "export")
+    write_tokenizer(model.members[0], tmp_path / "export")
     inputs = AutoTokenizer.from_pretrained(tmp_path / "export")(
         TEXTS[:3], padding=True, truncation=True, return_tensors="pt"
     )
@@ -156,7 +156,7 @@ def test_a_tokenizer_with_no_pad_token_exports(command, backbone, tmp_path):
     AutoTokenizer.from_pretrained(folder, pad_token=None).save_pretrained(folder)
     command(*small_fit("SFT", folder, epochs=1), "--output", tmp_path / "run")
     model = load_model(tmp_path / "run")
-    assert "pad_token" not in model.tokenizer.special_tokens
+    assert "pad_token" not in model.members[0].tokenizer.special_tokens
     command("export", "--ckpt_path", tmp_path / "run", "--output", tmp_path / "export")
     np.testing.assert_allclose(
         onnx_probabilities(tmp_path / "export", TEXTS), model.predict_proba(TEXTS), atol=1e-5

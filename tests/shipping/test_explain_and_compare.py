@@ -40,7 +40,7 @@ def test_the_command_writes_text_as_text(command, refusal, meal_runs, tmp_path):
     assert "<script" not in (tmp_path / "out.html").read_text()
     rows = read_jsonl(tmp_path / "out.jsonl")
     assert [bool(row["words"]) for row in rows] == [True, False, True]
-    assert rows[2]["words"][-1]["treatment"] == "unread"
+    assert (rows[2]["words"][-1]["word"], rows[2]["words"][-1]["treatment"]) == ("end", None)
     assert "either --text or --input" in refusal(*words)
 
 

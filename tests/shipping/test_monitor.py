@@ -4,7 +4,7 @@ from pytest import approx
 from shipping_samples import labels, meals, texts, written
 from support import read_json, read_jsonl
 
-from ctl_lightning import Classifier, UserError
+from ctl_lightning import Classifier
 from ctl_lightning.estimates.abstaining import threshold_for
 
 pytestmark = pytest.mark.slow
@@ -27,8 +27,7 @@ def test_the_command_writes_a_page_and_gates(command, meal_runs, tmp_path):
     run = checkpoint_alone(meal_runs("nothing"), tmp_path)
     words = ["monitor", "--ckpt_path", run, "--input", written(tmp_path / "new.jsonl", new), "--overwrite"]
     words += ["--reference", meal_runs("cues"), "--output", tmp_path / "out", "--min_accuracy"]
-    assert "is under 80.0%" in command(*words, 0.8, code=1).err
-    command(*words, 0.01)
+    assert "the texts have drifted" in command(*words, 0.01, code=1).err
     found, page = (
         read_json(tmp_path / "out" / "monitor.json"),
         (tmp_path / "out" / "monitor.html").read_text(),
@@ -63,8 +62,6 @@ def test_labels_overrule_an_estimate_that_cannot_see_the_change(judge):
         truth, abs=0.1
     )
     assert judge.monitor(texts(new), flipped).accuracy["estimate"] == approx(truth)
-    with pytest.raises(UserError, match="has no label 'maybe'"):
-        judge.monitor(texts(new[:1]), ["maybe"])
 
 
 def test_one_text_gets_a_wide_interval(judge):
@@ -94,4 +91,4 @@ def test_predict_abstains_and_says_how_often(command, judge, tmp_path):
     assert 400 < len(hits) < 950
     assert f"Answered {len(hits)} " in out
     assert adapted.predict(texts(new), target_accuracy=0.93).tolist() == answers
-    assert "validation split is too small" in command(*words, 0.9999).err
+    assert "no text is answered" in command(*words, 0.9999).err

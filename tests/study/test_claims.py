@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 from benchmarks import pages, scores
-from benchmarks.pages.rivals import REVISED
+from benchmarks.pages import natural, shifts
 from benchmarks.pages.verdicts import overall, variance_ratio, verdict
 from benchmarks.pages.wording import setting
 from ctl_lightning.study.report.intervals import Interval
@@ -89,7 +89,7 @@ def test_each_claim_is_judged_from_the_scores(page_of):
         ("amazon", "CTL K=1"): 40 + 1.1 * steps,
         ("amazon", "CTL K=20"): 40 + steps[[1, 4, 2, 0, 3]],
     }
-    page = page_of("paper", "paper-small", {(*key, "ood_10"): values for key, values in points.items()})
+    page = page_of("papers", "paper-small", {(*key, "ood_10"): values for key, values in points.items()})
     for line in (
         "| **CTL beats SFT under shift** |  |  | **fails** |",
         "| yelp: CTL minus SFT | +9.2 | +10.0 [+8.0, +12.0] | holds |",
@@ -108,37 +108,36 @@ def test_each_claim_is_judged_from_the_scores(page_of):
         assert line in page
 
 
-@pytest.mark.parametrize(
-    ("gain", "sentence"),
-    [(5, "**Better than SFT: JTT. Worse: DFR."), (0, "**No method is shown to beat SFT. Worse: DFR.")],
-)
-def test_the_page_says_what_helps_on_revised_texts(page_of, gain, sentence):
-    points = {}
-    for data, _, split in REVISED.values():
-        points[data, "SFT", split] = [60, 70, 80]
-        points[data, "JTT", split] = [59 + gain, 70 + gain, 81 + gain]
-        points[data, "DFR", split] = [49, 60, 71]
-    page = page_of("results", "revised", points)
-    assert f"{sentence} Results are missing for 7 of the 9.**" in page
-    assert f"Of the 12 single intervals, {6 if gain else 0} lie above zero" in page
+def test_a_mean_over_real_shifts_counts_only_seeds_that_have_every_task(page_of):
+    points = {
+        (f"{task} 1000", "Auto", "shifted"): [60 + place, 70 + place]
+        for place, task in enumerate(shifts.TASKS)
+    }
+    points["books 1000", "Auto", "shifted"].append(0)
+    scores.store(
+        "shifts",
+        [
+            record(d, m, seed, {split: f1 / 100})
+            for (d, m, split), own in points.items()
+            for seed, f1 in enumerate(own)
+        ],
+    )
+    assert shifts.f1(scores.Scores("shifts"), "Auto", shifts.TASKS, (1000,)) == "69.5 ± 7.1"
+    assert shifts.f1(scores.Scores("shifts"), "Auto", shifts.TASKS) == ""
 
 
-def test_the_targets_on_real_shortcuts_are_judged_from_the_groups(page_of):
-    def cell(method, ok, own):
-        recall = {"hatecheck": {"a": {"ok": 1, "toxic": 0.5}, "b": {"ok": ok, "toxic": 0.7}}}
-        extra = {"recall": recall, "auc": {"hatecheck": 0.9}}
-        return record("stormfront", method, 1, {"own": own, "hatecheck": 0.7}) | extra
-
-    scores.store("natural", [cell("SFT", 0.4, 0.7), cell("Deconfound identity", 0.92, 0.68)])
-    page = pages.render("natural")
-    assert "| SFT | 60.0 (1 of 3 seeds) | 60.0 (1 of 3 seeds) |" in page
-    assert "| `stormfront` | false alarms in the worst group: at most 10 | 8.0 | met |" in page
-    assert "| 90.0, +0.0 | **missed** |" in page and "at least -1.5 | -2.0 | **missed** |" in page
+def test_identitys_table_has_the_worst_group(page_of):
+    recall = {"hatecheck": {"a": {"ok": 1, "toxic": 0.5}, "b": {"ok": 0.4, "toxic": 0.7}}}
+    scores.store(
+        "identity",
+        [record("stormfront", "SFT", 1, {"test": 0.7}) | {"recall": recall, "auc": {"hatecheck": 0.9}}],
+    )
+    assert "| stormfront | SFT | 60.0 | 60.0 | 90.0 | 70.0 |" in natural.identity(scores.Scores("identity"))
 
 
 def test_a_choice_is_compared_with_sft_and_with_ctl(page_of):
     points = {"SFT": [20, 30, 40], "CTL": [10, 20, 30], "CTL clipped": [19, 30, 41]}
-    page = page_of("paper", "ctl-choices", {("amazon", m, "ood_10"): f1 for m, f1 in points.items()})
+    page = page_of("papers", "ctl-choices", {("amazon", m, "ood_10"): f1 for m, f1 in points.items()})
     short = "(3 of 5 seeds)"
     assert f"| 2.0 | missing | 30.0 ± 11.0 {short} | +0.0 [-2.5, +2.5] {short} | +10.0 [+7.5, +12.5]" in page
     assert "No row is shown to beat SFT. Worse: CTL." in page

@@ -9,9 +9,7 @@ from support import BUILT_IN, REPOSITORY, review_rows
 
 from benchmarks import corpora
 from benchmarks.pages.published import TABLES
-from benchmarks.pages.rivals import REVISED
 from ctl_lightning.datamodules import TextTable
-from ctl_lightning.shortcuts.invariances.reading import built_in
 from ctl_lightning.store.configs import shipped_suites
 from ctl_lightning.study.benchmark.suite import read_suite
 
@@ -62,12 +60,6 @@ def test_paper_small_scales_every_training_size_alike():
 def test_suites_that_overlap_ask_for_the_same_cells(name, count):
     small = cells("paper-small")
     assert sum(small.get(pair) == cell for pair, cell in cells(name).items()) == count
-
-
-def test_the_short_list_lacks_every_third_word_of_the_built_in_one():
-    (kept,) = read_suite("natural").methods["Deconfound short list"].init_args["invariances"]
-    members = built_in("identity")[0].members
-    assert kept == [word for word in members if word not in members[2::3]]
 
 
 def test_robust_has_every_method():

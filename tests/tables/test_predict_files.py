@@ -31,7 +31,9 @@ def answering(labels, probabilities, uses_pairs=False, columns=None):
         def probabilities(self, outputs):
             return np.array(probabilities(outputs.texts.texts, outputs.texts.pairs))
 
-    member = SimpleNamespace(max_length=9, tokenizer=SimpleNamespace(erases_wholly=lambda texts: []))
+    member = SimpleNamespace(
+        max_length=9, batch_independent=False, tokenizer=SimpleNamespace(erases_wholly=lambda texts: [])
+    )
     model = Scripted((member,), OneLabel(labels), Record(uses_pairs=uses_pairs, columns=columns or {}), {})
     return Engine(model), Decider(model)
 
@@ -84,7 +86,7 @@ def test_every_row_and_column_is_kept_in_order(tmp_path, monkeypatch, name, exte
     if "json" in extension:
         assert [row["probabilities"] for row in rows[1:3]] == [None, {"long": 0.25, "short": 0.75}]
     else:
-        assert list(rows[0]) == ["id", "text", "prediction", "p_long", "p_short"]
+        assert list(rows[0]) == ["id", "text", "prediction", "p_long", "p_short", "familiarity", "reason"]
         assert (float(rows[0]["p_short"]), rows[1]["p_short"]) == (pytest.approx(3 / 11, abs=1e-15), None)
 
 
@@ -111,7 +113,7 @@ def test_files_of_bare_texts(tmp_path, name, content, texts):
 def test_values_keep_their_types(tmp_path):
     nested = {"text": "half \ud83d", "tags": [1, {"a": None}], "n": 2**70}
     rows = label(save(tmp_path / "in.jsonl", json_lines([nested, {"text": "b"}])), tmp_path / "out.jsonl")
-    assert [list(row.items())[:-2] for row in rows] == [list(nested.items()), [("text", "b")]]
+    assert [list(row.items())[:-4] for row in rows] == [list(nested.items()), [("text", "b")]]
     typed = {"text": "a", "when": datetime(2024, 5, 1, 12), "tags": [1, 2], "n": 3}
     rows = label(save_parquet(tmp_path / "in.parquet", [typed]), tmp_path / "out.parquet")
     assert list(rows[0].items())[:4] == list(typed.items())
@@ -139,7 +141,7 @@ def test_columns_that_clash_with_ours_are_kept_under_new_names(tmp_path):
     )
     assert label(source, tmp_path / "out.csv") == [
         {"text": "a", "input_input_prediction": "x", "input_prediction": "y", "input_p_long": "z"}
-        | {"prediction": "short", "p_long": "0.25", "p_short": "0.75"}
+        | {"prediction": "short", "p_long": "0.25", "p_short": "0.75", "familiarity": None, "reason": None}
     ]
 
 
@@ -147,7 +149,7 @@ def test_blank_and_repeated_titles_stay_as_they_were(tmp_path):
     label(save(tmp_path / "in.csv", ",text,n,n\n0,a,1,2\n"), tmp_path / "out.csv")
     assert (
         tmp_path / "out.csv"
-    ).read_text() == ",text,n,n,prediction,p_long,p_short\n0,a,1,2,short,0.25,0.75\n"
+    ).read_text() == ",text,n,n,prediction,p_long,p_short,familiarity,reason\n0,a,1,2,short,0.25,0.75,,\n"
 
 
 def test_the_training_columns_are_the_first_guess(tmp_path):
@@ -229,7 +231,15 @@ def test_a_nested_text_is_labelled_and_the_record_kept(tmp_path):
     rows = label(
         save(tmp_path / "in.jsonl", json_lines([stored])), tmp_path / "out.jsonl", {"text": "post.said"}
     )
-    assert rows == [stored | {"prediction": "short", "probabilities": {"long": 0.25, "short": 0.75}}]
+    assert rows == [
+        stored
+        | {
+            "prediction": "short",
+            "probabilities": {"long": 0.25, "short": 0.75},
+            "familiarity": None,
+            "reason": None,
+        }
+    ]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])

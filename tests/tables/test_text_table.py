@@ -26,7 +26,7 @@ def test_one_file_is_split_by_shares_of_the_whole(train):
     data = loaded(train=train, val_fraction=0.2, test_fraction=0.3)
     assert {name: len(split) for name, split in data.splits.items()} == {"train": 15, "val": 6, "test": 9}
     assert sorted(row for split in data.splits.values() for row in texts_and_labels(split)) == sorted(REVIEWS)
-    assert data.columns == {"text": "Review"}
+    assert data.columns == {"text": "Review", "label": "Mood"}
 
 
 def test_what_was_resolved_for_the_training_file_is_kept(tmp_path):
@@ -98,7 +98,8 @@ def test_test_files_alone_serve_to_score_a_trained_model(train):
 @pytest.mark.parametrize(("label", "message"), [(-1, "1 unlabelled row"), ("meh", "'meh'")])
 def test_test_labels_that_training_lacks(tmp_path, train, label, message):
     with pytest.raises(UserError, match=message):
-        loaded(train=train, test=str(save(tmp_path / "test.csv", [HEADER, *OTHERS, ("Hm", label)])))
+        data = loaded(train=train, test=str(save(tmp_path / "test.csv", [HEADER, *OTHERS, ("Hm", label)])))
+        data.check_labels(data.labels)
 
 
 def test_pairs_need_pairs_to_test_on(tmp_path, train):

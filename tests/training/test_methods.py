@@ -115,8 +115,9 @@ def test_a_buffer_made_in_prepare_is_saved_and_resumed(tmp_path):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_defaults_are_the_papers(name):
-    arguments = METHODS.find(name)().hparams
-    assert (arguments.backbone, arguments.lr) == (
+    method, data = METHODS.find(name)(), GrammarShift(train_per_class=20, test_per_class=10)
+    data.load(1)
+    assert (method.default_backbone(data), method.hparams.lr) == (
         "google-bert/bert-base-uncased",
         5e-4 if name == "SFT0" else 5e-5,
     )

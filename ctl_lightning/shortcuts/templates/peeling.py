@@ -24,7 +24,7 @@ _LEAST_HOLDERS, _LEAST_WORDS_LEFT = 10, 3
 # A leak points to a class this surely, on the way from its prior to 1, and in this share of its texts.
 # What has slots or is long can hardly be people's own words, so it needs to be in fewer.
 _PRECISION, _RECALL, _RECALL_OF_A_FORM = 0.6, 0.5, 0.15
-# On the way from chance to 1, what the rest of the texts must score.
+# On the way from chance to 1, what the rest of the texts must score; and beyond luck.
 _REST = 0.1
 # A harmless template in so many texts is peeled off too, in case it hides a leak.
 _COMMON = 0.3
@@ -57,7 +57,8 @@ def find_leaks(examples: Sequence[Example]) -> tuple[list[Leak], list[str]]:
         if any(_edge(name) == _edge(own) for own in names[at:] if own in leaking)
     ]
     rest, chance = erase(texts, names), 1 / (classes.max() + 1)
-    carries = balanced_accuracy_score(classes, _answers(rest, classes)[0]) >= chance + _REST * (1 - chance)
+    least = chance + max(_REST * (1 - chance), 2.5 * np.sqrt(chance * (1 - chance) / len(texts)))
+    carries = balanced_accuracy_score(classes, _answers(rest, classes)[0]) >= least
     moved = edits.with_templates_moved(texts, classes.tolist(), names)
     scores = [float((own == classes).mean()) for own in _answers(texts, classes, rest, moved)]
     leaks = [

@@ -54,7 +54,7 @@ def _leave_a_trace(texts: Sequence[str], template: str, names: Sequence[str]) ->
     """A single mark is erased with its cue."""
     parts = [part for text in texts[:_SAMPLE] if (part := part_of(text, template))]
     left = [TOKEN.findall(part) for part in erase(parts, names)]
-    return not left or np.mean([len(own) > 1 or any(map(is_word, own)) for own in left]) > 0.2
+    return not left or sum(len(own) > 1 or any(map(is_word, own)) for own in left) > 0.2 * len(left)
 
 
 def _findings(examples: Sequence[Example], leaks: list[Leak], templates: list[str]) -> Iterator[Finding]:
@@ -62,7 +62,7 @@ def _findings(examples: Sequence[Example], leaks: list[Leak], templates: list[st
     order = templates or [leak.template for leak in leaks]
     for leak in leaks:
         rows = np.flatnonzero(holds(erase(texts, order[: order.index(leak.template)]), leak.template))
-        counts = label_counts(examples[row] for row in rows)
+        counts = label_counts(examples[row] for row in rows.tolist())
         if not counts:
             continue
         label = max(sorted(counts), key=lambda name: counts[name] / (sizes[name] + 10))

@@ -71,7 +71,7 @@ def templates_in(texts: Sequence[list[Token]]) -> Iterator[str]:
                 np.mean([own[end - 1].is_filler for own, end in zip(holders, ends, strict=True)])
                 >= _AGREEMENT
             )
-            if name := _name(chain, rests, is_start, is_capital):
+            if name := _name(chain, rests, is_start, bool(is_capital)):
                 yield name
 
 

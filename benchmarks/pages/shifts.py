@@ -1,0 +1,92 @@
+"""The tables of real shifts, and of small training sets. Macro-F1 is in points."""
+
+from statistics import fmean
+
+from benchmarks.pages.wording import markdown_table, mean_and_sd
+from benchmarks.scores import Scores
+from benchmarks.strength import sets
+
+#: Each task, with what it is trained and tested on. `Auto` was designed on the first half.
+HALVES = {
+    "used for design": {
+        "books": "book reviews, to electronics",
+        "crises": "a hurricane's tweets, to three other crises",
+        "hateval": "HatEval, to its test set",
+        "headlines": "headlines, to four years later",
+        "kindle": "book sentences, to revised ones",
+    },
+    "unseen": {
+        "kitchen": "kitchen reviews, to films",
+        "stance": "stance on two topics, to three others",
+        "beer": "beer, with the aroma's tie reversed",
+        "films": "film sentences, to revised ones",
+        "toxicity": "Wikipedia comments, to HateCheck",
+    },
+}
+TASKS = [task for own in HALVES.values() for task in own]
+SIZES = (100, 1000)
+METHODS = {
+    "SFT": "SFT",
+    "CTL": "CTL",
+    "e5 alone": "e5 alone",
+    "Auto": "`train`",
+    "Auto, described": "with descriptions",
+}
+
+
+def f1(
+    scores: Scores, method: str, tasks: list[str], sizes: tuple[int, ...] = SIZES, split: str = "shifted"
+) -> str:
+    """The mean over the seeds that have every task, with their spread. Empty if there is none."""
+    wanted, by_seed = {f"{task} {size}" for task in tasks for size in sizes}, dict[int, list[float]]()
+    for record in scores.records:
+        is_method = record["method"] == method or record["method"].startswith(f"{method} ")
+        if is_method and record["data"] in wanted:
+            by_seed.setdefault(record["seed"], []).append(record["f1"][split])
+    whole = [fmean(own) for own in by_seed.values() if len(own) == len(wanted)]
+    return mean_and_sd(whole) if whole else ""
+
+
+def by_task(scores: Scores) -> str:
+    methods, rows = [own for own in METHODS if f1(scores, own, TASKS, (1000,))], []
+    for half, tasks in HALVES.items():
+        rows += [
+            [title, *(f1(scores, own, [task], (1000,)) for own in methods)] for task, title in tasks.items()
+        ]
+        rows.append([f"**mean, {half}**", *(f1(scores, own, list(tasks), (1000,)) for own in methods)])
+    for half, tasks in HALVES.items():
+        rows.append(
+            [f"mean, {half}, from 100 texts", *(f1(scores, own, list(tasks), (100,)) for own in methods)]
+        )
+    rows.append(
+        ["mean with no shift, both sizes", *(f1(scores, own, TASKS, split="test") for own in methods)]
+    )
+    return markdown_table(["from 1,000 texts", *(METHODS[own] for own in methods)], rows)
+
+
+def on_small_sets(scores: Scores, side: str) -> str:
+    """Likewise over the seeds that have all nine."""
+    by_seed = [
+        [
+            own["f1"]
+            for each in sets.SMALL
+            for own in scores.of(f"{side} on {sets.name_of(*each)}, seed {seed}")
+        ]
+        for seed in sets.SEEDS
+    ]
+    whole = [fmean(own) for own in by_seed if len(own) == len(sets.SMALL)]
+    return mean_and_sd(whole) if whole else ""
+
+
+def headline(shifts: Scores, small: Scores) -> str:
+    rows = [
+        [
+            f"five real shifts, {half}",
+            *(f1(shifts, own, list(tasks)) for own in ("SFT", "SetFit", "Auto", "Auto, described")),
+        ]
+        for half, tasks in reversed(HALVES.items())
+    ]
+    rows.append(
+        ["nine small sets, no shift", *(on_small_sets(small, own) for own in ("ours", "SetFit", "Auto")), ""]
+    )
+    return markdown_table(["macro-F1", "plain fine-tuning", "SetFit", "`train`", "with descriptions"], rows)
