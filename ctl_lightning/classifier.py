@@ -219,15 +219,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             engine = self._as_judge()
             model = adapted(engine, self._batch(X, groups, y, engine.model.as_trained()))
             log.info(summary(model.record.adaptation or {}))
-        classes = [
-            own
-            for own in self.classes_.tolist()
-            if str(own) not in self.trained_.labels[len(model.record.labels) :]
-        ]
-        given = {str(label).strip(): label for label in ([] if y is None else y)}
-        classes += [given.get(label, label) for label in model.labels[len(model.record.labels) :]]
-        is_alike = len(set(map(type, classes))) == 1
-        return copy(self)._adopt(model, np.array(classes, dtype=None if is_alike else object))  # noqa: SLF001
+        formerly_taught = self.trained_.labels[len(model.record.labels) :]
+        classes = self.classes_[[str(label) not in formerly_taught for label in self.classes_]]
+        return copy(self)._adopt(model, _with_new_labels(classes, model.labels, y))  # noqa: SLF001
 
     def monitor(
         self, X: Any, y: Any = None, groups: Any = None, *, reference: "Classifier | None" = None
@@ -307,6 +301,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             own = parameters.get("method_args", {}) | (saved.get("method_args") or {})
             parameters = saved | {"method_args": own or None}
             classes = np.array(record.classifier["classes"], dtype=record.classifier["dtype"])
+            classes = _with_new_labels(classes, task.labels)
         classifier = cls(**parameters, engine=engine)
         if device is None:
             device = "cpu" if classifier._device() == "cpu" else "auto"
@@ -436,6 +431,16 @@ def _examples(
         Example(texts[row], names[row], pairs[row] if pairs else None, group)
         for row, group in enumerate(as_groups(groups, len(texts)))
     ], classes
+
+
+def _with_new_labels(classes: np.ndarray, labels: list[str], y: Any = None) -> np.ndarray:
+    """With those that `adapt` has learnt, in the type that `y` gave them."""
+    given = {str(label).strip(): label for label in ([] if y is None else y)}
+    new = [given.get(label, label) for label in labels if label not in set(map(str, classes))]
+    if not new:
+        return classes
+    both = [*classes.tolist(), *new]
+    return np.array(both, dtype=None if len(set(map(type, both))) == 1 else object)
 
 
 def _column_names(table: Any) -> list[str]:

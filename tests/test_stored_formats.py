@@ -20,7 +20,7 @@ from ctl_lightning.shortcuts.invariances.word_set import merged
 from ctl_lightning.shortcuts.lists import read_shortcuts
 from ctl_lightning.study.benchmark.suite import read_suite
 
-RELEASES = sorted(path.parent for path in (REPOSITORY / "tests" / "fixtures").glob("*/answers.json"))
+RELEASES = sorted(path.parent for path in (REPOSITORY / "tests" / "fixtures").glob("*/suite.yaml"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)

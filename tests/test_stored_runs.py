@@ -76,7 +76,7 @@ def test_test_and_report(command, run):
 
 def test_monitor_adapt_and_validate(command, refusal, run):
     names_data = (run.path / "config.yaml").exists()
-    has_summary = "format-4" in run.release or "format-5" in run.release
+    has_summary = not run.release.startswith(("format-1", "format-2", "format-3"))
     if names_data:
         assert "val_loss" in command("validate", "--ckpt_path", run.path).out
     if run.has_several or not (names_data or has_summary):
@@ -84,7 +84,9 @@ def test_monitor_adapt_and_validate(command, refusal, run):
         return
     command("monitor", *run.options, "--output", "checkup")
     shares = [own["predicted"] for own in read_json("checkup/monitor.json")["labels"].values()]
-    assert shares == approx(np.bincount(run.expected.argmax(1), minlength=2) / len(run.texts))
+    assert shares == approx(
+        np.bincount(run.expected.argmax(1), minlength=run.expected.shape[1]) / len(run.texts)
+    )
     command("adapt", *run.options, "--output", "again")
     assert Classifier.load("again").adaptation_["rows"] == len(run.texts)
 

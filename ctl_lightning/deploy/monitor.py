@@ -15,7 +15,7 @@ from ctl_lightning.deploy.inputs import Input
 from ctl_lightning.deploy.strangeness import UNFAMILIAR, unfamiliar_groups
 from ctl_lightning.estimates import accuracy
 from ctl_lightning.model.engine import Engine
-from ctl_lightning.model.model import Model, Outputs
+from ctl_lightning.model.model import Model
 from ctl_lightning.tables import names
 from ctl_lightning.tables.write import OutputColumn, surveyed, write_rows
 
@@ -60,7 +60,9 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
         before = estimate if can_see else estimate._replace(low=0.0, high=1.0)
         # Unfamiliar texts are drawn for labelling more often, so they are estimated apart.
         parts = [rows for rows in (is_strange, ~is_strange) if rows.any()]
-        each = [accuracy.corrected(before, chances[rows], is_labelled[rows], is_right[rows]) for rows in parts]
+        each = [
+            accuracy.corrected(before, chances[rows], is_labelled[rows], is_right[rows]) for rows in parts
+        ]
         estimate = accuracy.of_parts(each, [float(rows.mean()) for rows in parts])
         found.chances[is_labelled] = truth[is_labelled, : len(model.labels)]
 
@@ -74,9 +76,7 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
             "prediction": as_json(answers[row]),
             "chance_right": float(chances[row]),
         }
-        for row in accuracy.worth_labelling(
-            sureness, np.flatnonzero(~is_labelled), _TO_LABEL
-        )
+        for row in accuracy.worth_labelling(sureness, np.flatnonzero(~is_labelled), _TO_LABEL)
     ]
     content: dict[str, Any] = {
         "format": FORMAT,

@@ -93,7 +93,9 @@ def of_parts(parts: list[Accuracy], shares: list[float]) -> Accuracy:
     """From independent estimates for parts of the texts."""
     estimates, lows, highs = np.array(parts).T * shares
     mean = float(estimates.sum())
-    return Accuracy(mean, mean - float(np.linalg.norm(estimates - lows)), mean + float(np.linalg.norm(highs - estimates)))
+    return Accuracy(
+        mean, mean - float(np.linalg.norm(estimates - lows)), mean + float(np.linalg.norm(highs - estimates))
+    )
 
 
 def worth_labelling(chances: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:

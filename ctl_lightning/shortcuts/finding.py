@@ -14,7 +14,7 @@ Action = Literal["erase", "adjust", "none"]
 Kind = Literal["template", "word", "phrase", "symbol", "affix", "length", "case", "overlap", "group"]
 Side = Literal["text", "pair"]
 _NAMES_SHOWN = 20
-_WIDESPREAD, _NEARLY_ALL = 0.05, 0.8
+_WIDESPREAD, _MANY, _NEARLY_ALL = 0.05, 30, 0.8
 _WITHOUT = "(not "
 
 
@@ -89,8 +89,10 @@ class Finding:
 
     def may_matter(self, texts: int) -> bool:
         """Whether it is a shortcut; or may be one, and nearly decides the label of many of so many texts."""
-        is_weighty = self.count >= _WIDESPREAD * texts and self.share >= _NEARLY_ALL
-        return self.verdict == "shortcut" or (self.verdict == "unsure" and is_weighty)
+        is_weighty = self.count >= max(_WIDESPREAD * texts, _MANY) and self.share >= _NEARLY_ALL
+        return self.verdict == "shortcut" or (
+            self.verdict == "unsure" and is_weighty and self.rule != "negation"
+        )
 
     def goes_with(self, label: str) -> bool:
         """Whether a text with that label, or with those labels, is on the side that the feature predicts."""

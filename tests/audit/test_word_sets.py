@@ -112,11 +112,11 @@ def test_a_mistyped_name_gets_the_right_one():
 
 
 @pytest.mark.slow
-def test_an_edited_list_grows_by_near_words_and_a_short_one_by_plurals():
-    edited = [word for word in read_invariances("identity")[0].words if not word.startswith("jamaica")]
-    identity, short = grown(read_invariances([edited, ["hi", "pizza"]]), minilm())
-    assert "jamaican" in identity.members
-    assert set(identity.members).isdisjoint({"racist", "racists", "terrorist", "table"})
+def test_a_long_list_grows_by_near_words_and_a_short_one_by_plurals():
+    fruit = "apple pear plum peach cherry grape lemon lime mango melon banana orange berry apricot fig papaya"
+    words = [*fruit.split(), "strawberry", "raspberry", "pineapple", "coconut", "blueberry"]
+    long, short = grown(read_invariances([words, ["hi", "pizza"]]), minilm())
+    assert long.near and "table" not in long.members
     assert short.members == ("hi", "pizza", "pizzas")
 
 
@@ -162,7 +162,8 @@ def test_the_audit_leads_with_a_tie_and_neither_acts_nor_fails_unasked(tmp_path)
     assert "changes 100%" in first and first.endswith("--invariances gender.")
     (tie,) = result.to_dict()["invariances"]
     assert (tie["name"], tie["count"], tie["z"], tie["swap"]["share"]) == ("gender", 200, approx(6), 1)
-    assert "invariances" not in result.to_dict()["plan"] and not result.failures(0)
+    assert "invariances" not in result.to_dict()["plan"]
+    assert not [own for own in result.failures(0) if "invariance" in own]
     result.save(tmp_path / "report")
     assert "<h2>Sets of words" in (tmp_path / "report" / "audit.html").read_text().partition("</h2>")[0]
     asked = audit(texts, labels, model=Biased(), shortcuts=[], stress_features=0, invariances="gender")

@@ -91,11 +91,14 @@ def test_groups_are_read_or_guessed(meal_runs, is_given):
     assert np.mean(adapted.predict(texts(new), groups) == labels(new)) > 0.85
 
 
-def test_it_declines_texts_of_another_kind(judge):
-    new = texts(meals(500, 0.1, filler=["not", "tasty", "stale"]))
-    adapted = judge.adapt(new)
+def test_on_texts_of_another_kind_it_reads_no_cue_and_with_few_it_declines(judge):
+    new = meals(500, 0.1, filler=["not", "tasty", "stale"])
+    adapted = judge.adapt(texts(new))
+    assert "ties" not in adapted.adaptation_["steps"]
+    assert adapted.score(texts(new), labels(new)) > judge.score(texts(new), labels(new)) - 0.02
+    adapted = judge.adapt(texts(new[:60]))
     assert not adapted.adaptation_["adapted"]
-    np.testing.assert_array_equal(adapted.predict_proba(new), judge.predict_proba(new))
+    np.testing.assert_array_equal(adapted.predict_proba(texts(new)), judge.predict_proba(texts(new)))
 
 
 @pytest.mark.parametrize("name", ["cues", "groups"])
@@ -146,6 +149,6 @@ def test_mistakes(refusal, meal_runs, tmp_path):
         "adapt", "--ckpt_path", run, "--input", file, "--output", run, "--overwrite"
     )
     words = ["adapt", "--output", tmp_path / "new", "--input", file, "--ckpt_path"]
-    assert "several labels" in refusal(*words, FIXTURES / "format-3" / "models" / "several")
+    assert "fit it again" in refusal(*words, FIXTURES / "format-3" / "models" / "several")
     assert "no use of groups" in refusal(*words, run, "--group_column", "group")
     assert not (tmp_path / "new").exists()

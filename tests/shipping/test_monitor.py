@@ -32,7 +32,7 @@ def test_the_command_writes_a_page_and_gates(command, meal_runs, tmp_path):
         read_json(tmp_path / "out" / "monitor.json"),
         (tmp_path / "out" / "monitor.html").read_text(),
     )
-    assert (found["format"], found["rows"]) == (1, 300)
+    assert (found["format"], found["rows"]) == (2, 300)
     assert {own["state"] for own in found["shortcuts"]} == {"reversed"}
     assert [own["text"] for own in found["to_label"]] == [
         new[own["row"] - 1].text for own in found["to_label"]

@@ -151,5 +151,5 @@ def _like_built_in(own: WordSet) -> WordSet:
         of_people = tuple(word for word in own.words if fold(word) in model.of_people)
         words = tuple(word for word in own.words if word not in of_people)
         if len(shared) >= max(_LEAST_SHARED, len(own.words) / 2) and words:
-            return replace(model, name=own.name, words=words, of_people=of_people, exact=not model.unlike)
+            return replace(model, name=own.name, words=words, of_people=of_people)
     return own

@@ -73,10 +73,3 @@ identity:
     black, white, brown, straight, trans, cis, bi, blind, bipolar, native, foreign, orthodox, polish,
     old, older, young, younger,
   ]
-  # An edited copy does grow. These are near, and are not members: they and the words like them are never added.
-  unlike: [
-    racist, bigot, nazi, fascist, terrorist, islamist, extremist, criminal, pervert, freak, coward, savage, idiot,
-    slur, insult, derogatory, racism, race, racial, ethnic, religion, gender, sexual, immigration, culture,
-    africa, china, iran, russia, europe, tribe, church, mosque,
-    person, human, guy, child, adult, father, student, worker, liberal, communist, nationalist,
-  ]
