@@ -5,8 +5,8 @@ from typing import Any
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example
+from ctl_lightning.shifts.corpus import read_corpus
 from ctl_lightning.shifts.source import MARKERS, SITES, source_splits
-from ctl_lightning.tables.corpus import read_corpus
 from ctl_lightning.training.simulator import Simulator
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctl_lightning.core.examples import Example
+from ctl_lightning.shifts.corpus import read_corpus
 from ctl_lightning.shifts.suffix import SUFFIXES, TRIGGERS, suffix_splits
-from ctl_lightning.tables.corpus import read_corpus
 from ctl_lightning.training.simulator import Simulator
 
 

@@ -1,6 +1,5 @@
 """The tables of docs/papers.md."""
 
-from statistics import fmean
 
 from benchmarks.pages import published
 from benchmarks.pages.claims import Part, claims
@@ -107,14 +106,6 @@ def depth(scores: Scores) -> str:
         ["task and method", "mean epoch kept", "cue holds", "cue reversed", "minus SFT", "CTL beats SFT"],
         rows,
     )
-
-
-def mean_gain(scores: Scores) -> str:
-    return estimate(mean_interval(_gain_over_tasks(scores, "CTL")), scores)
-
-
-def published_gain() -> str:
-    return f"{fmean(map(published.gain, TASKS)):+.1f}"
 
 
 def published_gain_of_swa() -> str:

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ctl_lightning.core.errors import require
 from ctl_lightning.core.examples import Example, label_counts, names_of
@@ -35,12 +35,6 @@ def folds_of(examples: Sequence[Example], count: int = 5) -> list[int]:
     class_of = dict(zip(keys, classes, strict=True))
     fold_of = {key: place % count for place, key in enumerate(sorted(class_of, key=class_of.__getitem__))}
     return [fold_of[key] for key in keys]
-
-
-def count_shared(examples: Iterable[Example], others: Iterable[Example]) -> int:
-    """How many of `examples` repeat a text of `others`."""
-    known = {text_key(example) for example in others}
-    return sum(text_key(example) in known for example in examples)
 
 
 def text_key(example: Example) -> str:

@@ -16,7 +16,7 @@ _LEAK_MISFIT = 0.06
 _LEAST_WIDENING, _LEAST_DRIFT = 0.05, 0.7
 # The grid of corrections to a chance's logit: shifts and slopes.
 _SHIFTS, _SLOPES = np.sinh(np.linspace(-3, 3, 241)), np.linspace(0, 1.5, 7)
-_BINS = 200
+_BINS, _FEW = 200, 200
 
 
 class Accuracy(NamedTuple):
@@ -34,7 +34,9 @@ def estimated(belief: Belief, answers: np.ndarray) -> Accuracy:
     """It holds where nothing but the class shares and the known cues have moved."""
     chances, draws = chances_of(belief, answers), [chances_of(draw, answers).mean() for draw in belief.draws]
     luck = (chances * (1 - chances)).sum() / len(chances) ** 2
-    misfit = _MISFIT * (1 + belief.snapshot.is_rough * 2)
+    misfit = _MISFIT
+    if belief.snapshot.is_rough:  # the fewer the texts, the more a fold's probe differs from the model
+        misfit *= 1 + 2 * min(1, _FEW / len(belief.snapshot.logits))
     if any(belief.profile.cues.leaks):
         now, then = (np.exp(prior(belief.readings)) for prior in (belief.prior, belief.former_prior))
         misfit += _LEAK_MISFIT * np.abs(now - then).sum(axis=1).mean() / 2

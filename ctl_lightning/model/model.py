@@ -168,7 +168,9 @@ class Model:
         if adaptation:
             weights = adaptation.importance
         truth = self.task.indicators(torch.from_numpy(snapshot.targets)).numpy()
-        return HeldOut(self.task.link(logits).exp().numpy(), truth, weights, snapshot.is_rough)
+        # A mix is no more than its probes, so their cross-validation describes it well.
+        is_rough = snapshot.is_rough and not self.record.mix
+        return HeldOut(self.task.link(logits).exp().numpy(), truth, weights, is_rough)
 
     def as_trained(self) -> "Model":
         """Without any adaptation."""

@@ -9,12 +9,12 @@ from itertools import dropwhile, islice
 from typing import Any
 
 from ctl_lightning.core.errors import UserError
+from ctl_lightning.core.formulas import unguarded
 from ctl_lightning.tables import limits, names
 from ctl_lightning.tables.file import File
 from ctl_lightning.tables.grid import GridRow, rows_of_grid
 from ctl_lightning.tables.profiles import Profile
 from ctl_lightning.tables.rows import SEPARATORS, Form, Reading, Rows
-from ctl_lightning.tables.write import unguarded
 
 _NO_SEPARATOR = "\udfff"  # no decoded file holds a lone surrogate
 _WRITTEN_BY_US = ({"prediction"}, {"label", "wanted"}, {"suggested", "decision"})

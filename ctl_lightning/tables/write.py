@@ -14,8 +14,9 @@ from typing import Any
 
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.files import atomic_file
+from ctl_lightning.core.formulas import no_formula
 from ctl_lightning.tables import file as files
-from ctl_lightning.tables.cells import as_number, as_string
+from ctl_lightning.tables.cells import as_string
 from ctl_lightning.tables.json_records import JSON_SUFFIXES
 from ctl_lightning.tables.rows import Form, Row, Rows
 
@@ -123,17 +124,6 @@ def _guarded(columns: Columns, rows: Iterable[Row], labels: Iterable[str]) -> It
     yield [no_formula(column.title) for column in columns.values()]
     for row in rows:
         yield [cell if cell in plain else no_formula(cell) for cell in map(as_string, map(row.get, columns))]
-
-
-def no_formula(text: str) -> str:
-    """A spreadsheet would run the text as a formula; after an apostrophe it stays text."""
-    bare = text.strip()
-    return f"'{text}" if len(bare) > 1 and bare[0] in "=+-@" and as_number(bare) is None else text
-
-
-def unguarded(text: str) -> str:
-    """Undoes `no_formula`."""
-    return re.sub(r"^'(?=\s*[=+@-])", "", text)
 
 
 def _write_workbook(path: Path, columns: Columns, rows: Iterable[Row]) -> None:

@@ -11,6 +11,7 @@ import regex
 
 from ctl_lightning.core.errors import did_you_mean, require
 from ctl_lightning.core.examples import Example
+from ctl_lightning.core.formulas import no_formula, unguarded
 from ctl_lightning.core.phrases import quoted
 from ctl_lightning.core.versions import check_format
 from ctl_lightning.shortcuts.counterfactuals.opposites import Opposites
@@ -18,7 +19,6 @@ from ctl_lightning.shortcuts.invariances.reading import LONGEST_WORD, MOST_WORDS
 from ctl_lightning.shortcuts.lists import STRUCTURED, delimited_rows, read_lines, structured
 from ctl_lightning.shortcuts.patterns import fold, holds, phrase_name
 from ctl_lightning.tables.cells import trimmed
-from ctl_lightning.tables.write import no_formula, unguarded
 
 FORMAT = 1
 _HEADER = f"""\

@@ -26,12 +26,12 @@ from ctl_lightning.runs.fit import Selected, fit_in_memory
 from ctl_lightning.runs.metrics_log import MetricsLog
 from ctl_lightning.runs.sections import make_class, make_trainer_options
 from ctl_lightning.runs.trainer import ConfigToLoggers
+from ctl_lightning.shifts.corpus import remembering_corpora
 from ctl_lightning.store import configs
 from ctl_lightning.store.checkpoints import KEY, read_checkpoint, write_checkpoint
 from ctl_lightning.store.run_folder import RunFolder
 from ctl_lightning.study.benchmark.contents import check_unchanged
 from ctl_lightning.study.benchmark.plan import Cell, Setup
-from ctl_lightning.tables.corpus import remembering_corpora
 from ctl_lightning.training.datamodule import DataModule
 from ctl_lightning.training.method import Method
 
