@@ -14,7 +14,7 @@ from ctl_lightning.shortcuts.features.function_words import is_function_word
 #: The share of ordinary texts that count as unfamiliar.
 UNFAMILIAR = 0.05
 # A share must rise by so many standard errors, and by this much more.
-_ERRORS, _LEAST_RISE = 3.0, 0.02
+_ERRORS, _LEAST_RISE = 2.5, 0.01
 _TEXTS_A_GROUP, _MOST_GROUPS, _SHOWN, _EXCERPT = 15, 5, 3, 200
 
 

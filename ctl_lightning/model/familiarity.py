@@ -1,43 +1,35 @@
-"""How like the training texts a text is, by the model's own vectors. Only sums over several texts are kept."""
+"""How like the training texts a text is, by the model's own vectors. Only means over several texts are kept."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-# A centre of fewer texts would be nearly one of them, and directions nearly their differences.
-_TEXTS_A_CENTRE, _TEXTS_A_DIRECTION = 5, 10
-_MOST_DIRECTIONS, _MOST_TEXTS = 128, 5000
-_KNOTS = 200
+# A centre of fewer texts would be nearly one of them.
+_TEXTS_A_CENTRE = 5
+_MOST_CENTRES, _MOST_TEXTS, _KNOTS = 400, 5000, 200
 # How far a rank is smoothed, in spreads of the log distances. It keeps the order among the strangest texts.
 _SMOOTHING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """The Mahalanobis distance to the nearest label's centre, as a rank among held-out texts' distances.
+    """The distance to the nearest centre of some like training texts, as a rank among held-out texts' distances.
 
     Attributes:
-        directions: Those in which a label's texts vary most, each scaled by the part of it that is forgiven.
         knots: Quantiles of the held-out texts' log distances.
     """
 
     centres: np.ndarray
-    directions: np.ndarray
     knots: np.ndarray
 
     def __call__(self, vectors: Tensor) -> Tensor:
         """From 0 to 1: about the share of held-out texts that lay further out."""
         knots, width = vectors.new_tensor(self.knots), _SMOOTHING * max(float(self.knots.std()), 1e-3)
-        return ((knots - self.log_distances(vectors)[:, None]) / width).sigmoid().mean(1)
-
-    def log_distances(self, vectors: Tensor) -> Tensor:
-        centres, directions = vectors.new_tensor(self.centres), vectors.new_tensor(self.directions)
-        middle = centres.mean(0)  # for precision
-        vectors, centres = vectors - middle, centres - middle
-        squares = _squares(vectors, centres) - _squares(vectors @ directions, centres @ directions)
-        return squares.amin(1).clamp(min=1e-6).log()
+        distances = _log_distances(vectors, torch.as_tensor(self.centres).to(vectors))
+        return ((knots - distances[:, None]) / width).sigmoid().mean(1)
 
 
 def familiarity_of(vectors: Tensor, has_label: Tensor, folds: Tensor) -> Familiarity | None:
@@ -46,28 +38,46 @@ def familiarity_of(vectors: Tensor, has_label: Tensor, folds: Tensor) -> Familia
     vectors, has_label, folds = vectors[rows].float(), has_label[rows], folds[rows]
     if len(vectors) < 2 * _TEXTS_A_CENTRE or len(folds.unique()) < 2 or not vectors.isfinite().all():
         return None
-    groups = has_label[:, has_label.sum(0) >= _TEXTS_A_CENTRE]
-    rest = ~groups.any(1)
-    if rest.sum() >= _TEXTS_A_CENTRE:
-        groups = torch.cat([groups, rest[:, None]], dim=1)
-    distances = [
-        _fitted(vectors[folds != fold], groups[folds != fold]).log_distances(vectors[folds == fold])
-        for fold in folds.unique()
-    ]
-    knots = np.quantile(torch.cat(distances).numpy(), (np.arange(_KNOTS) + 0.5) / _KNOTS, method="weibull")
-    return replace(_fitted(vectors, groups), knots=knots.astype(np.float32))
+    least = max(_TEXTS_A_CENTRE, len(vectors) / _MOST_CENTRES)
+    _, kinds, sizes = has_label.unique(dim=0, return_inverse=True, return_counts=True)
+    kinds[sizes[kinds] < least] = -1
+    if (kinds < 0).sum() < least:  # too few even for a centre together
+        kinds[kinds < 0] = sizes.argmax()
+
+    def centres_of(kept: Tensor) -> Tensor:
+        parts = (vectors[kept & (kinds == kind)] for kind in kinds[kept].unique())
+        return torch.stack(
+            [own for part in parts for own in _centres(part, least * int(kept.sum()) / len(kept))]
+        )
+
+    def noise(texts: int, centres: Tensor) -> float:
+        """A centre of n texts lies further from a new one than their true mean does, by 1 / n."""
+        return float(np.log1p(len(centres) / texts))
+
+    centres, distances = centres_of(folds >= 0), []
+    for fold in folds.unique():
+        others = centres_of(folds != fold)
+        excess = noise(int((folds != fold).sum()), others) - noise(len(folds), centres)
+        distances.append(_log_distances(vectors[folds == fold], others) - excess)
+    knots = np.quantile(torch.cat(distances).numpy(), (np.arange(_KNOTS) + 0.5) / _KNOTS)
+    return Familiarity(centres.numpy(), knots.astype(np.float32))
 
 
-def _fitted(vectors: Tensor, groups: Tensor) -> Familiarity:
-    groups = groups[:, groups.any(0)].float()
-    centres = groups.T @ vectors / groups.sum(0)[:, None]
-    residuals = vectors - centres[_squares(vectors, centres).argmin(1)]
-    count = min(len(vectors) // _TEXTS_A_DIRECTION, _MOST_DIRECTIONS, vectors.shape[1] // 2)
-    variances, axes = torch.linalg.eigh(residuals.T @ residuals / len(vectors))
-    variances, axes = variances.flip(0).clamp(min=1e-9), axes.flip(1)
-    forgiven = (1 - variances[count] / variances[:count]).sqrt()
-    return Familiarity(centres.numpy(), (axes[:, :count] * forgiven).numpy(), np.zeros(0))
+def _centres(vectors: Tensor, least: float) -> Iterator[Tensor]:
+    """Halves the texts across their widest spread, for as long as each half keeps so many."""
+    if len(vectors) // 2 < least - 1e-6:
+        yield vectors.mean(0)
+        return
+    centred = vectors - vectors.mean(0)
+    scores = centred.square().sum(1)
+    for _ in range(8):  # power iteration
+        scores = torch.nn.functional.normalize(centred @ (scores @ centred), dim=0)
+    for half in vectors[scores.argsort(stable=True)].chunk(2):
+        yield from _centres(half, least)
 
 
-def _squares(points: Tensor, others: Tensor) -> Tensor:
-    return points.square().sum(1)[:, None] - 2 * points @ others.T + others.square().sum(1)
+def _log_distances(vectors: Tensor, centres: Tensor) -> Tensor:
+    middle = centres.mean(0)  # for precision
+    vectors, centres = vectors - middle, centres - middle
+    squares = vectors.square().sum(1)[:, None] - 2 * vectors @ centres.T + centres.square().sum(1)
+    return squares.amin(1).clamp(min=1e-6).log()
