@@ -43,6 +43,11 @@ def _domain(arguments: Counts) -> Counts:
     data = TextTable(**arguments)
     model = trained(data)
     engine, shifted = Cached(model), data.split("shifted")
+    learnt, hypothesis = (
+        [*data.split("train"), *data.split("val")],
+        (model.record.mix or {})["members"][-1].get("hypothesis"),
+    )
+    asked = hypothesis and {model.labels[-1]: hypothesis}  # the same one, whose vectors are cached
     halves, found = (shifted[::2], shifted[1::2]), []
     for given, scored in (halves, halves[::-1]):
         blind = checkup(engine, _batch(model, given))
@@ -51,6 +56,7 @@ def _domain(arguments: Counts) -> Counts:
             "unadapted": f1(model, scored),
             "no labels": f1(adapted(engine, _batch(model, given)), scored),
             "50 labels": f1(adapted(engine, labelled), scored),
+            "trained again": f1(trained([*learnt, *given[:50]], descriptions=asked), scored),
             "monitor": blind.accuracy | {"true": _accuracy(model, given)},
             "monitor, 50 labels": checkup(engine, labelled).accuracy,
         })  # fmt: skip

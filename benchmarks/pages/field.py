@@ -50,12 +50,15 @@ def adapting(scores: Scores) -> str:
     rows = []
     for half, tasks in HALVES.items():
         found = [own for task in tasks for own in scores.of("domain ", task)]
-        for way in ("no labels", "9:1", "50 labels") if found else ():
+        for way in ("no labels", "9:1", "50 labels", "trained again") if found else ():
             gains = [
                 fmean(own["9:1"] if way == "9:1" else [h[way] - h["unadapted"] for h in own["halves"]])
                 for own in found
             ]
-            title = "no labels, classes 9 to 1" if way == "9:1" else way
+            title = {
+                "9:1": "no labels, classes 9 to 1",
+                "trained again": "`train` again, with 50 random ones",
+            }.get(way, way)
             rows.append([half, title, points(gains, "+z.1f"), points([min(gains)], "+z.1f")])
     return markdown_table(["tasks", "given", "mean gain in macro-F1", "worst task"], rows)
 

@@ -1,6 +1,5 @@
 """The tables of docs/papers.md."""
 
-
 from benchmarks.pages import published
 from benchmarks.pages.claims import Part, claims
 from benchmarks.pages.published import ID, SHIFTED, TASKS

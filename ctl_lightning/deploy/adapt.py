@@ -33,6 +33,8 @@ def adapted(engine: Engine, batch: Batch) -> Model:
     model, outputs, is_labelled = engine.model.as_trained(), batch.read_by(engine), batch.is_labelled
     found = assessed(model, outputs)
     new, steps = _without_labels(found, outputs, may_centre=not is_labelled.any())
+    if is_labelled.any() and _loss(new, outputs, batch) >= _loss(model, outputs, batch):
+        new, steps = model, []
     before, after = (own.task.decide(own.probabilities(outputs)) for own in (model, new))
     gain: float | None = float(
         np.mean(model.task.confidences(found.chances, after) - model.task.confidences(found.chances, before))
@@ -102,6 +104,12 @@ def _without_labels(found: Assessment, outputs: Outputs, may_centre: bool) -> tu
         return model, []
     task = replace(model.task, shifts=(shift + (model.task.shifts or 0.0)).tolist())
     return replace(model, task=task, adaptation=_unchanged(model)), ["centring"]
+
+
+def _loss(model: Model, outputs: Outputs, batch: Batch) -> float:
+    """On the labelled texts, for the labels that it knows."""
+    truth = batch.truth(len(model.labels))[batch.is_labelled, : len(model.labels)]
+    return float(model.task.loss(model.adjusted(outputs)[batch.is_labelled], torch.from_numpy(truth).float()))
 
 
 def _with_labels(model: Model, outputs: Outputs, batch: Batch) -> Model | None:
