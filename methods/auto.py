@@ -82,7 +82,11 @@ class Auto(Deconfound):
             super().load_backbone(data)
             return
         try:
-            self._load(lineup.lineup_for(train, len(data.labels), given["size"]), data, descriptions)
+            self._load(
+                lineup.lineup_for(train, len(data.labels), given["size"], bool(descriptions)),
+                data,
+                descriptions,
+            )
         except UnloadableError as error:
             needed = f"{DEFAULT_BACKBONE}, {lineup.SENTENCES} and {lineup.ENTAILMENT}"
             raise UnloadableError(

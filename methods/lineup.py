@@ -14,8 +14,8 @@ from ctl_lightning.shortcuts.thresholds import READABLE
 
 SENTENCES = "intfloat/e5-small-v2"
 ENTAILMENT = "cross-encoder/nli-deberta-v3-xsmall"
-# One hypothesis tells little about more labels than this.
-_FEW_LABELS = 4
+# One hypothesis parts the texts in two. It suits a few more labels only if the user has written it.
+_FEW_LABELS, _FEW_IF_DESCRIBED = 2, 4
 _SAMPLE = 1000
 
 
@@ -28,16 +28,18 @@ class Lineup(NamedTuple):
     entailment: str | None = None
 
 
-def lineup_for(train: Sequence[Example], labels: int, size: str) -> Lineup:
+def lineup_for(train: Sequence[Example], labels: int, size: str, is_described: bool = False) -> Lineup:
     if not _is_english(train):
         return Lineup("the texts are not in English", MULTILINGUAL_BACKBONE)
     if size == "small":
         return Lineup("a small model was asked for", DEFAULT_BACKBONE)
     if any(example.pair for example in train):
         return Lineup("the texts are pairs, which an entailment model compares best", ENTAILMENT)
-    if labels > _FEW_LABELS:
+    if labels > (_FEW_IF_DESCRIBED if is_described else _FEW_LABELS):
         return Lineup(
-            "two encoders and the labels' names tell many labels apart best", SENTENCES, [DEFAULT_BACKBONE]
+            "two encoders and the labels' names tell several classes apart best",
+            SENTENCES,
+            [DEFAULT_BACKBONE],
         )
     return Lineup(
         "what an entailment model reads in a text outlasts a change of domain", SENTENCES, (), ENTAILMENT

@@ -18,7 +18,7 @@ from ctl_lightning.training.probe import Probe
 # How much of what the labels' meanings say is taken on trust, before the texts have their say.
 _TRUST = 0.5
 # A member goes if its gain over chance is less than this share of the first one's.
-_CLEARLY_WORSE = 0.3
+_CLEARLY_WORSE = 0.5
 
 
 @dataclass(frozen=True)

@@ -33,28 +33,18 @@ def adapted(engine: Engine, batch: Batch) -> Model:
     model, outputs, is_labelled = engine.model.as_trained(), batch.read_by(engine), batch.is_labelled
     found = assessed(model, outputs)
     new, steps = _without_labels(found, outputs, may_centre=not is_labelled.any())
-    if is_labelled.any() and _loss(new, outputs, batch) >= _loss(model, outputs, batch):
-        new, steps = model, []
-    before, after = (own.task.decide(own.probabilities(outputs)) for own in (model, new))
-    gain: float | None = float(
-        np.mean(model.task.confidences(found.chances, after) - model.task.confidences(found.chances, before))
-    )
-    if "centring" in steps:  # the chances are those of the model that was pushed
-        gain = None
+    gain = (
+        _believed_gain(found, new, outputs) if "centring" not in steps else None
+    )  # the chances were pushed too
     if is_labelled.any():
-        taught, before = (
-            _with_labels(new, outputs, batch),
-            np.pad(before, ((0, 0), (0, len(batch.new_labels)))),
-        )
+        if _loss(new, outputs, batch) >= _loss(model, outputs, batch):
+            new, steps, gain = model, [], 0.0
+        taught = _with_labels(new, outputs, batch)
         if taught:
             new, steps, checked = taught, [*steps, "labels"], taught.held_out()
-            after, answers = (
-                new.task.decide(own) for own in (new.probabilities(outputs), checked.probabilities)
-            )
-            gain = float(
-                (answers == checked.truth).all(1).mean()
-                - (before[is_labelled] == checked.truth).all(1).mean()
-            )
+            answers = taught.task.decide(checked.probabilities), _given(model, outputs, batch)[is_labelled]
+            now, then = ((own == checked.truth).all(axis=1).mean() for own in answers)
+            gain = float(now - then)
     record = {
         "format": FORMAT,
         "adapted": bool(steps),
@@ -62,7 +52,9 @@ def adapted(engine: Engine, batch: Batch) -> Model:
         "rows": batch.rows,
         "labelled": int(is_labelled.sum()),
         "new_labels": batch.new_labels,
-        "changed_answers": float((before != after).any(axis=1).mean()),
+        "changed_answers": float(
+            (_given(model, outputs, batch) != _given(new, outputs, batch)).any(axis=1).mean()
+        ),
         "expected_gain": gain,
         **found.changes(),
     }
@@ -104,6 +96,20 @@ def _without_labels(found: Assessment, outputs: Outputs, may_centre: bool) -> tu
         return model, []
     task = replace(model.task, shifts=(shift + (model.task.shifts or 0.0)).tolist())
     return replace(model, task=task, adaptation=_unchanged(model)), ["centring"]
+
+
+def _given(model: Model, outputs: Outputs, batch: Batch) -> np.ndarray:
+    """Its answers, as texts by labels, with the batch's new ones."""
+    given = model.task.decide(model.probabilities(outputs))
+    return np.pad(given, ((0, 0), (0, len(model.record.labels) + len(batch.new_labels) - given.shape[1])))
+
+
+def _believed_gain(found: Assessment, new: Model, outputs: Outputs) -> float:
+    now, then = (
+        own.task.confidences(found.chances, own.task.decide(own.probabilities(outputs)))
+        for own in (new, found.judge)
+    )
+    return float(np.mean(now - then))
 
 
 def _loss(model: Model, outputs: Outputs, batch: Batch) -> float:

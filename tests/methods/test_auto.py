@@ -109,7 +109,8 @@ def test_the_lineup_follows_the_language_the_pairs_and_the_labels():
     )
     assert lineup.lineup_for(english, 2, "small")[1:] == ("sentence-transformers/all-MiniLM-L6-v2", (), None)
     assert lineup.lineup_for(english, 2, "auto").entailment
-    assert not lineup.lineup_for(english, 30, "auto").entailment
+    assert not lineup.lineup_for(english, 3, "auto").entailment
+    assert lineup.lineup_for(english, 3, "auto", is_described=True).entailment
 
 
 def test_names_become_sentences_and_numbers_do_not(tmp_path):
