@@ -13,6 +13,7 @@ from ctl_lightning.estimates.filled_in import LabelReader
 from ctl_lightning.tables import Reading, open_rows
 from ctl_lightning.tables.cells import as_number, as_text
 from ctl_lightning.tables.labels import class_key
+from ctl_lightning.tables.names import key
 from ctl_lightning.tables.read import Collector, Table, choose_columns
 from ctl_lightning.tables.rows import Row, Rows
 from ctl_lightning.tables.write import check_extension, surveyed, write_rows
@@ -99,17 +100,18 @@ def _decisions(path: Path, file: Reviewed, separator: str | None) -> Iterator[tu
     """Each decided row with its label, or with None to drop it."""
     rows, labels = open_rows(path, Reading(expected=COLUMNS)), list(file.table.labels)
     require(
-        {"row", "text", "decision"} <= set(rows.columns),
+        {"row", "text", "decision"} <= set(map(key, rows.columns)),
         f"{path} lacks the columns of a review.csv: {listed(list(COLUMNS))}.",
     )
     has_several, seen = has_several_labels(file.table.examples), set[int]()
     reader = LabelReader(labels, has_several, "Give a label, or drop.", separator)
-    for number, row in rows:
+    for number, cells in rows:
+        row = {key(name): cells.get(name) for name in rows.columns}
         place, where = int(as_number(as_text(row["row"])) or 0), rows.where(number)
         example, decision = file.examples.get(place), as_text(row["decision"])
         require(
             example and _is_same(example.text, as_text(row["text"])),
-            f"{where} is not row {place} of {file.rows.source}, so the decisions are for another file. Review this.",
+            f"{where} is not row {place} of {file.rows.source}, so the decisions are for another file. Review it anew.",
         )
         if not decision:
             continue

@@ -13,10 +13,10 @@ from ctl_lightning.shortcuts import plan as one_plan
 from ctl_lightning.shortcuts import search as one_search
 from ctl_lightning.shortcuts.encoder import Encoder
 from ctl_lightning.shortcuts.finding import Finding, quoted, without
+from ctl_lightning.shortcuts.leak_planning import around, survey_with_leaks
 from ctl_lightning.shortcuts.patterns import HIDDEN_GROUP
 from ctl_lightning.shortcuts.plan import Plan, Policy
 from ctl_lightning.shortcuts.search import Survey
-from ctl_lightning.shortcuts.templates.planning import around, survey_with_leaks
 
 MOST_LABELS = 100
 
