@@ -14,7 +14,7 @@ from ctl_lightning.shifts.made_up import reviews
 from ctl_lightning.store.run_folder import RunFolder
 
 _TRAINING_TEXTS, _TEST_TEXTS = 300, 100
-_AGREEMENTS = {"id_95": 0.95, "ood_50": 0.5, "ood_10": 0.1}
+_AGREEMENTS = {"id_100": 1.0, "ood_50": 0.5, "ood_10": 0.1}
 
 
 def run(words: Sequence[str]) -> None:
@@ -29,7 +29,7 @@ def run(words: Sequence[str]) -> None:
 
     file, runs = output / "reviews.csv", {"plain fine-tuning": output / "sft", "train": output / "auto"}
     if not file.exists():
-        _write(file, reviews(_TRAINING_TEXTS, _AGREEMENTS["id_95"], seed=0))
+        _write(file, reviews(_TRAINING_TEXTS, _AGREEMENTS["id_100"], seed=0))
     if not RunFolder(runs["train"]).results.exists():
         train.run([str(file), f"--output={runs['train']}", "--overwrite"])
     plain = [
@@ -49,7 +49,7 @@ def run(words: Sequence[str]) -> None:
     draw_shift_plot(points, "Made-up reviews, one seed", plot)
     print(
         "\nMacro-F1 from one seed, on made-up reviews. In training, the site that a review came from agrees with\n"
-        "95% of the labels; in the OOD splits it agrees with fewer and fewer. Neither model is told this.\n"
+        "all the labels; in the OOD splits it agrees with fewer and fewer. Neither model is told this.\n"
     )
     rows = [(name, *map(percent, own.values())) for name, own in scores.items()]
     print(format_table(("model", *map(split_title, _AGREEMENTS)), rows))

@@ -66,7 +66,7 @@ def drift_told(drift: dict[str, Any]) -> str:
     ]
     parts = [part.replace(" ", " texts hold ", 1) for part in parts]
     if drift["words_gone"]:
-        parts.append(f"no text holds {drift['words_gone']:,} of the words that were common")
+        parts.append(f"{drift['words_gone']:,} of the common words no longer occur")
     parts += [f"{s['signal']} went {'up' if s['now'] > s['then'] else 'down'}" for s in drift["signals"]]
     return "; ".join(parts)
 

@@ -21,6 +21,7 @@ def record(data, method, seed, f1, precision="32-true"):
 
 @pytest.fixture
 def page_of(tmp_path, monkeypatch):
+    (tmp_path / "grammar.jsonl").write_bytes((scores.DATA / "grammar.jsonl").read_bytes())
     monkeypatch.setattr(scores, "DATA", tmp_path)
 
     def render(page, suite, points):
