@@ -39,7 +39,7 @@ OWN_CELLS = {
     "shipping": ("shipping.cells",),
     "field": ("field.leaks", "field.domains", "field.labels", "field.serving"),
     "grammar": ("grammar",),
-    "strength": ("strength.cells",),
+    "strength": ("strength.cells", "strength.shifted"),
 }
 
 

@@ -11,6 +11,12 @@ from support import Outcome, as_sentence_encoder, small_fit, write_backbone, wri
 from ctl_lightning.cli import main
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that the workers finish together."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session")
 def backbones(tmp_path_factory):
     """The folder of a tiny random encoder, by family."""

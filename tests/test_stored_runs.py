@@ -79,14 +79,15 @@ def test_monitor_adapt_and_validate(command, refusal, run):
     has_summary = not run.release.startswith(("format-1", "format-2", "format-3"))
     if names_data:
         assert "val_loss" in command("validate", "--ckpt_path", run.path).out
-    if run.has_several or not (names_data or has_summary):
+    if not (names_data or has_summary):
         assert refusal("monitor", *run.options, "--output", "checkup")
         return
     command("monitor", *run.options, "--output", "checkup")
     shares = [own["predicted"] for own in read_json("checkup/monitor.json")["labels"].values()]
-    assert shares == approx(
-        np.bincount(run.expected.argmax(1), minlength=run.expected.shape[1]) / len(run.texts)
-    )
+    if not run.has_several:
+        assert shares == approx(
+            np.bincount(run.expected.argmax(1), minlength=run.expected.shape[1]) / len(run.texts)
+        )
     command("adapt", *run.options, "--output", "again")
     assert Classifier.load("again").adaptation_["rows"] == len(run.texts)
 

@@ -24,6 +24,7 @@ if __name__ == "__main__":
             batch_size=BATCH,
             num_iterations=DRAWS,
             max_steps=steps,
+            max_length=job["max_length"],
             seed=job["seed"],
             save_strategy="no",
             report_to="none",
@@ -31,7 +32,8 @@ if __name__ == "__main__":
         )
         model = SetFitModel.from_pretrained(job["backbone"])
         data = Dataset.from_dict({"text": job["texts"], "label": job["labels"]})
-        with torch.autocast("cpu", torch.bfloat16, cache_enabled=False):  # cached weights would go stale
+        # Cached weights would go stale.
+        with torch.autocast("cpu", torch.bfloat16, enabled=job["in_bf16"], cache_enabled=False):
             Trainer(model=model, args=arguments, train_dataset=data).train()
     seconds = time.process_time() - start
     probabilities = model.predict_proba(job["test"], as_numpy=True).tolist()

@@ -70,7 +70,7 @@ class Registry:
         """The class that a checkpoint names. Its path goes first, since another package may hold the name."""
         for loaded in reversed(_subclasses(base)):
             # Tracing for ONNX leaves subclasses behind that take their base's name.
-            if class_path(loaded) == path and class_path(loaded.__base__ or base) != path:
+            if class_path(loaded) == path and path not in map(class_path, loaded.__bases__):
                 return loaded
         entry = self.entries.get(name)
         if entry and entry.module.partition(".")[0] == path.partition(".")[0]:

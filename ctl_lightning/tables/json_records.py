@@ -70,7 +70,7 @@ def _document(file: File) -> Callable[[], Iterable[Any]]:
     def streamed(parse: Callable[..., Iterator[Any]], *arguments: str) -> Iterator[Any]:
         with file.text() as text:
             as_utf8 = SimpleNamespace(read=lambda size: text.read(size).removeprefix("\ufeff").encode())
-            yield from parse(as_utf8, *arguments, use_float=True)
+            yield from parse(as_utf8, *arguments, use_float=True, buf_size=4096)  # limits apply between reads
 
     lists = set()
     with suppress(ijson.JSONError):

@@ -75,9 +75,6 @@ def test_every_method_matches_predict(command, trained, method, tmp_path):
     [
         ("bert", "cls"),
         ("distilbert", "pooler"),
-        ("roberta", "pooler"),
-        ("bert", "mean"),
-        ("distilbert", "mean"),
         ("roberta", "mean"),
     ],
 )

@@ -173,7 +173,8 @@ def test_broken_and_clashing_plugins_warn_and_stop_nothing(backbone, plugin, tmp
     assert "warning: Cannot load the method Broken from rival: RuntimeError: no driver" in outcome.err
     assert "warning: Name clash: ctl-lightning and rival" in outcome.err
     paths = [
-        torch.load(tmp_path / name / "best.ckpt")["ctl_lightning"]["class_path"] for name in ("SFT", "Alias")
+        torch.load(tmp_path / name / "best.ckpt")["ctl_lightning"]["record"]["class_path"]
+        for name in ("SFT", "Alias")
     ]
     assert paths == ["ctl_lightning.methods.SFT", "rival.SFT"]
 

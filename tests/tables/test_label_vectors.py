@@ -126,4 +126,4 @@ def test_a_matrix_follows_the_order_of_the_classes():
 
 def test_a_second_text_that_spells_the_label_is_refused():
     with pytest.raises(UserError, match="holds the labels"):
-        check_label_is_no_text((TEXTS, [label for _, label in REVIEWS]), ["1", "0", "1"] * 10, is_named=False)
+        check_label_is_no_text((TEXTS, [label for _, label in REVIEWS]), ["1", "0", "1"] * 10, is_named=True)
