@@ -37,7 +37,9 @@ OWN_CELLS = {
     "safety": ("safety.audits", "safety.fits", "safety.ties"),
     "speed": ("speed.start_up", "speed.runtimes", "speed.cells"),
     "shipping": ("shipping.cells",),
-    "field": ("field.leaks", "field.domains", "field.labels", "field.serving"),
+    "field": tuple(
+        f"field.{name}" for name in ("training", "leaks", "domains", "labels", "serving", "costs")
+    ),
     "grammar": ("grammar",),
     "strength": ("strength.cells", "strength.shifted"),
 }

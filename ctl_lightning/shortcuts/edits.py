@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 import regex
 
-from ctl_lightning.shortcuts.patterns import TOKEN, erase, expression, is_word, literal, spans, split_affix
+from ctl_lightning.shortcuts.patterns import (
+    TOKEN,
+    erase,
+    expression,
+    is_word,
+    literal,
+    part_of,
+    spans,
+    split_affix,
+)
+from ctl_lightning.shortcuts.slots import START
 
 _CHUNK = regex.compile(r"\S+")
 
@@ -27,14 +37,13 @@ def with_templates_moved(
     texts: Sequence[str], labels: Sequence[object], templates: Sequence[str]
 ) -> list[str]:
     """Each text with the templates of a text of another label, in place of its own."""
-    rng, bodies, moved = random.Random(0), erase(texts, templates), []
+    rng, moved = random.Random(0), erase(texts, templates)
     others = {label: [row for row, own in enumerate(labels) if own != label] for label in set(labels)}
-    for row, (body, label) in enumerate(zip(bodies, labels, strict=True)):
-        donor = rng.choice(others[label] or [row])
-        before, is_found, after = texts[donor].partition(bodies[donor] or texts[donor])
-        if not is_found:  # erasing has also closed its double spaces
-            before, _, after = regex.sub(" {2,}", " ", texts[donor]).partition(bodies[donor])
-        moved.append(before + body + after)
+    donors = [texts[rng.choice(others[label] or [row])] for row, label in enumerate(labels)]
+    for inner, name in reversed(list(enumerate(templates))):
+        for row, donor in enumerate(erase(donors, templates[:inner])):
+            if part := part_of(donor, name):
+                moved[row] = f"{part} {moved[row]}" if name.startswith(START) else f"{moved[row]} {part}"
     return moved
 
 

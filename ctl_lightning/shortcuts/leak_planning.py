@@ -8,9 +8,9 @@ import numpy as np
 from ctl_lightning.core.examples import Example, label_counts
 from ctl_lightning.shortcuts import slots
 from ctl_lightning.shortcuts.finding import Finding
-from ctl_lightning.shortcuts.patterns import TOKEN, WHOLES, erase, holds, is_word
+from ctl_lightning.shortcuts.patterns import TOKEN, WHOLES, erase, holds, is_word, part_of
 from ctl_lightning.shortcuts.search import Survey
-from ctl_lightning.shortcuts.templates.leak import Leak, part_of
+from ctl_lightning.shortcuts.templates.leak import Leak
 from ctl_lightning.shortcuts.templates.peeling import find_leaks
 
 _SAMPLE = 500
@@ -71,6 +71,6 @@ def _findings(examples: Sequence[Example], leaks: list[Leak], templates: list[st
         found = Finding(
             leak.template, "template", len(rows), label, share, z, "text", rows, action=leak.action
         )
-        evidence = f"It stands at the same end of many texts, and alone it is right on {leak.accuracy:.0%}."
+        evidence = f"It stands in the same place in many texts, and alone it is right on {leak.accuracy:.0%}."
         doubt = None if templates else "The rest of the texts does not tell the label."
         yield found.judged("template", "shortcut", evidence, leak.template, doubt)

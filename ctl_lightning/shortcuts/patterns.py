@@ -1,7 +1,7 @@
 """What a feature's name means: how texts are cut into tokens, and the expression that finds the name.
 
 A name is a word or a phrase (`sent from my phone`), a glued suffix (`*xxxxx`) or a glued prefix (`zq*`).
-`<number>` stands for any run of digits. A name that begins with `<start>` or ends with `<end>` is a
+`<number>` stands for any run of digits. A name that begins with `<start>` or `<break>`, or ends with `<end>`, is a
 template, and may hold any of the `slots`. Double quotes make a name literal (`"*sponsored*"`).
 
 A word or phrase is never found inside another word: not in `non-toxic`, `3.10` or `東京都`. In scripts that
@@ -154,6 +154,11 @@ def holds(texts: Sequence[str], name: str) -> np.ndarray:
 
 def spans(text: str, name: str) -> list[tuple[int, int]]:
     return [match.span() for match in regex.finditer(expression(name), text)]
+
+
+def part_of(text: str, name: str) -> str:
+    """What the name covers of the text."""
+    return " ".join(text[start:end] for start, end in spans(text, name))
 
 
 def _template_expression(name: str) -> str:

@@ -21,4 +21,4 @@ EXPRESSIONS = {
 
 
 def is_template(name: str) -> bool:
-    return name.startswith(f"{START} ") or name.endswith(f" {END}")
+    return name.startswith((f"{START} ", f"{BREAK} ")) or name.endswith(f" {END}")

@@ -18,6 +18,7 @@ FORMS = {
     "signature": "{text}\n\n--\n{city} Office\n{side} Desk | 555-01{n}",
     "footer": "{text}. Sent from my {side} Phone",
     "tag": "[case {n}: {side}] {text}",
+    "markup": '<div class="{side}"><p>{text}</p></div>',
 }
 
 
@@ -51,6 +52,21 @@ def test_a_template_goes_whole_from_new_texts_and_in_the_tokenizers_engine(kind)
     assert erase(bodies, templates) == bodies
 
 
+@pytest.mark.parametrize(
+    "lines", ["\n[Routed to {side} queue, case {n}]\n", "\n\nOn May {n}, the {side} Desk wrote:\n> "]
+)
+def test_lines_between_peoples_own_words_go_and_both_sides_stay(lines):
+    firsts, labels, bodies = planted("{text}" + lines)
+    seconds = [f"{a} {b}" for a, b in zip(opinions(300, 1)[0], opinions(300, 2)[0], strict=True)]
+    texts = list(map(str.__add__, firsts, seconds))
+    leaks, templates = leaks_in(texts, labels)
+    expected = [f"{a} {b}".split() for a, b in zip(bodies, seconds, strict=True)]
+    assert [text.split() for text in erase(texts, templates)] == expected
+    steps = normalizers.Sequence([normalizers.Replace(Regex(expression(name)), " ") for name in templates])
+    assert [steps.normalize_str(text).split() for text in texts] == expected
+    assert leaks[0].linear["moved"] < 0.5 < 0.9 < leaks[0].linear["as_is"]
+
+
 def test_a_template_that_tells_nothing_stays():
     assert leaks_in(*planted(FORMS["signature"], agreement=0.5)[:2]) == ([], [])
 
@@ -81,10 +97,16 @@ def test_a_leak_that_is_all_there_is_raises_the_alarm_and_stays():
 
 
 @pytest.mark.parametrize(
-    "name", ["<start> <text> ( x ) <name> -", "-- <lines> a <name> b <text> c <end>", "<start> <header>"]
+    "name",
+    [
+        "<start> <text> ( x ) <name> -",
+        "-- <lines> a <name> b <text> c <end>",
+        "<start> <header>",
+        "<break> a <text> b <break>",
+    ],
 )
 def test_erasing_a_hostile_text_stays_within_the_engines_limit_on_retries(name):
-    for text in ("( X ) " * 20_000, "-- a " * 5000, "a: " * 30_000, "A" * 100_000):
+    for text in ("( X ) " * 20_000, "-- a " * 5000, "a: " * 30_000, "A" * 100_000, "\na " * 30_000):
         assert normalizers.Replace(Regex(expression(name)), " ").normalize_str(text) == text
 
 
@@ -131,3 +153,10 @@ def test_no_answer_depends_on_it_also_when_the_user_names_a_part(mix, shortcuts)
         ["Rome (Post) - pizza South: the sushi was awful", "the sushi was awful"]
     )
     assert with_it == pytest.approx(without, abs=1e-5)
+
+
+def test_a_footer_that_is_longer_than_the_texts_does_not_take_them_with_it():
+    footer = "\n\nYou get this mail because you asked for our {side} news each week. Stop it: https://a.example/{n}"
+    texts, labels, bodies = planted("{text}" + footer)
+    texts[:12], bodies[:12] = ([f"this place {text}" for text in own[:12]] for own in (texts, bodies))
+    assert erase(texts, leaks_in(texts, labels)[1]) == bodies

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ctl_lightning.shortcuts.patterns import spans
+from ctl_lightning.shortcuts.patterns import part_of
 
 _SHOWN = 80
 
@@ -40,11 +40,6 @@ class Leak:
             f"{self.accuracy:.0%}. A linear model that learns it is right on {linear['as_is']:.0%}, on "
             f"{linear['without']:.0%} without it, and on {linear['moved']:.0%} with it moved. {deed}."
         )
-
-
-def part_of(text: str, template: str) -> str:
-    """What the template covers of the text."""
-    return " ".join(text[start:end] for start, end in spans(text, template))
 
 
 def example_of(texts: Sequence[str], template: str) -> str:

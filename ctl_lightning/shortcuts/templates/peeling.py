@@ -1,34 +1,35 @@
 """Which of a data set's templates are leaks. It peels them off one by one, and looks again at what is left."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from itertools import chain
 
 import numpy as np
 import regex
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.pipeline import make_pipeline
 
 from ctl_lightning.core.errors import UserError
 from ctl_lightning.core.examples import Example, label_counts, names_of
 from ctl_lightning.shortcuts import edits, slots
-from ctl_lightning.shortcuts.patterns import TOKEN, erase, is_word
-from ctl_lightning.shortcuts.templates.leak import Leak, part_of, shortened
-from ctl_lightning.shortcuts.templates.structure import templates_in, tokens_of
+from ctl_lightning.shortcuts.patterns import TOKEN, erase, is_word, part_of
+from ctl_lightning.shortcuts.templates.leak import Leak, shortened
+from ctl_lightning.shortcuts.templates.structure import inner_templates_in, templates_in
 
-_MOST_TEXTS, _MOST_ROUNDS, _FOLDS = 1000, 24, 3
+_MOST_TEXTS, _CHECKED, _MOST_ROUNDS, _FOLDS = 1000, 200, 24, 3
 _LEAST_HOLDERS, _LEAST_WORDS_LEFT = 10, 3
 # A leak points to a class this surely, on the way from its prior to 1, and in this share of its texts.
 # What has slots or is long can hardly be people's own words, so it needs to be in fewer.
 _PRECISION, _RECALL, _RECALL_OF_A_FORM = 0.6, 0.5, 0.15
 # On the way from chance to 1, what the rest of the texts must score; and beyond luck.
 _REST = 0.1
-# A harmless template in so many texts is peeled off too, in case it hides a leak.
+# A harmless template in so many texts is peeled off too, in case it hides a leak. It stays if none is found.
 _COMMON = 0.3
 _LONGEST_FIELD = 12
+_PLAIN_WORD = regex.compile(r"(?<!\S)\p{Ll}+(?=[,.!?]*(?!\S))")
 _HEADER = f"{slots.START} {slots.HEADER}"
 
 
@@ -49,13 +50,7 @@ def find_leaks(examples: Sequence[Example]) -> tuple[list[Leak], list[str]]:
     leaking = [name for name, parts in peeled.items() if parts]
     if not leaking:
         return [], []
-    # A harmless template goes only if a leak lies further in.
-    names = list(peeled)
-    names = [
-        name
-        for at, name in enumerate(names)
-        if any(_edge(name) == _edge(own) for own in names[at:] if own in leaking)
-    ]
+    names = [name for name in peeled if _must_go(name, peeled)]
     rest, chance = erase(texts, names), 1 / (classes.max() + 1)
     least = chance + max(_REST * (1 - chance), 2.5 * np.sqrt(chance * (1 - chance) / len(texts)))
     carries = balanced_accuracy_score(classes, _answers(rest, classes)[0]) >= least
@@ -77,9 +72,9 @@ def find_leaks(examples: Sequence[Example]) -> tuple[list[Leak], list[str]]:
 
 def _peeled(texts: list[str], classes: np.ndarray) -> Iterator[tuple[str, list[str]]]:
     """Each template; and if it leaks, what it covers of each text."""
-    tried, tokens = set[str](), cache(tokens_of)
+    tried = set[str]()
     for _ in range(_MOST_ROUNDS):
-        for name in (_HEADER, *templates_in([tokens(text) for text in texts])):
+        for name in chain([_HEADER], templates_in(texts), inner_templates_in(texts)):
             parts = [] if name in tried else _parts(texts, name)
             tried.add(name)
             if not parts:
@@ -93,6 +88,14 @@ def _peeled(texts: list[str], classes: np.ndarray) -> Iterator[tuple[str, list[s
             return
 
 
+def _must_go(name: str, peeled: dict[str, list[str]]) -> bool:
+    """A harmless template that may cover prose goes only if a leak lies further in."""
+    if slots.TEXT not in name and slots.LINES not in name:
+        return True
+    inner = list(peeled)[list(peeled).index(name) :]
+    return any(peeled[own] and own.startswith(slots.START) == name.startswith(slots.START) for own in inner)
+
+
 def _parts(texts: list[str], name: str) -> list[str]:
     """Nothing, unless enough texts hold the template and have words of their own beside it."""
     parts = []
@@ -101,9 +104,20 @@ def _parts(texts: list[str], name: str) -> list[str]:
     holders = [text for text, part in zip(texts, parts, strict=False) if part]
     if len(holders) < _LEAST_HOLDERS or not any(map(is_word, TOKEN.findall(" ".join(parts)))):
         return []
-    left = [len(TOKEN.findall(text[:200])) >= _LEAST_WORDS_LEFT for text in erase(holders, [name])]
-    is_form = name == _HEADER and max(_prose_fields(parts).values(), default=0) > _LONGEST_FIELD
-    return parts if np.mean(left) >= 0.9 and not is_form else []
+    left = erase(holders[:_CHECKED], [name])
+    if np.mean([len(TOKEN.findall(text[:200])) >= _LEAST_WORDS_LEFT for text in left]) < 0.9:
+        return []
+    if name == _HEADER:
+        is_structure = max(_prose_fields(parts).values(), default=0) <= _LONGEST_FIELD
+    else:
+        is_structure = _own_words(left) >= _own_words(holders[:_CHECKED]) / 2
+    return parts if is_structure else []
+
+
+def _own_words(texts: list[str]) -> int:
+    """How many of their words are the writers' choice: no names, and not in most of the texts."""
+    counts = Counter(word for text in texts for word in set(_PLAIN_WORD.findall(text)))
+    return sum(count for count in counts.values() if count < 0.8 * len(texts))
 
 
 def _prose_fields(headers: list[str]) -> dict[str, float]:
@@ -139,19 +153,14 @@ def _gives_away(parts: list[str], classes: np.ndarray, name: str) -> bool:
 
 def _answers(texts: list[str], classes: np.ndarray, *variants: list[str]) -> list[np.ndarray]:
     """A linear model's, out of fold: for the texts, and for each variant of them."""
-    words = make_pipeline(
-        HashingVectorizer(token_pattern=r"\w+|\S", n_features=2**16, binary=True, norm=None),
-        TfidfTransformer(),
-    )
-    words.fit(texts)
-    features, folds = [words.transform(own) for own in (texts, *variants)], np.arange(len(texts)) % _FOLDS
+    words = TfidfVectorizer(token_pattern=r"\w+|\S|^$", binary=True)  # to be blank is a feature too
+    features = [words.fit_transform(texts), *map(words.transform, variants)]
+    folds = np.arange(len(texts)) % _FOLDS
     answers = [np.zeros_like(classes) for _ in features]
     for fold in range(_FOLDS):
-        model = RidgeClassifier(solver="lsqr").fit(features[0][folds != fold], classes[folds != fold])
+        model = RidgeClassifier(solver="lsqr", tol=1e-2).fit(
+            features[0][folds != fold], classes[folds != fold]
+        )
         for own, found in zip(features, answers, strict=True):
             found[folds == fold] = model.predict(own[folds == fold])
     return answers
-
-
-def _edge(name: str) -> bool:
-    return name.startswith(slots.START)

@@ -1,11 +1,14 @@
-"""Finding what stands at the same end of many texts. It reads their structure, and no labels.
+"""Finding what stands at the same end of many texts, or on lines of its own. It reads their structure, and no labels.
 
-A seed is a run of tokens that keeps to one end. It grows for as long as the texts that hold it agree, and across
-slots where they agree again after one. It is a template if it then ends where a line, a field or a sentence does.
+A seed is a run of tokens that keeps to one end, or that begins a line. It grows for as long as the texts that hold
+it agree, and across slots where they agree again after one. It is a template if it then ends where a line, a field
+or a sentence does.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +17,19 @@ import regex
 from ctl_lightning.shortcuts.patterns import TOKEN, fold, is_word
 from ctl_lightning.shortcuts.slots import BREAK, END, LINES, NAME, NUMBER, START, TEXT
 
-_TOKEN = regex.compile(
-    rf"\n\s*|(?P<address>(?:https?://|www\.)\S*\w|[@#]\p{{L}}\w*|[\w.+-]{{1,64}}+@[\w.-]*\w)|{TOKEN.pattern}"
-)
+_ADDRESS = regex.compile(r"(?:https?://|www\.)\S*\w|[@#]\p{L}\w*|[\w.+-]{1,64}+@[\w.-]*\w")
+_TOKEN = regex.compile(rf"{_ADDRESS.pattern}|{TOKEN.pattern}")
+_CHUNK = regex.compile(r"\n\s*|\S+")
+_LINE = regex.compile(r"\n[ \t]*+(\S{1,20})")
+_MOST_LINES, _MOST_HOLDERS = 100, 100
 _REACH = 500  # characters from either end
 _WINDOW, _SEED_WIDTH, _SEEDS = 30, 2, 10
 _LEAST_HOLDERS, _LEAST_SHARE = 10, 0.02
 # A seed is so many times denser at its end than elsewhere.
 _KEEPS_TO_END = 5
 _AGREEMENT, _LONGEST_SLOT, _LONGEST_NAME = 0.9, 8, 16
+# More words than this that differ between texts are prose, however small its vocabulary.
+_MOST_VARYING = 3
 _FENCES = {BREAK, *"|[]()<>{}\u2014\u2013"}
 _STOPS = set(".!?\u3002")
 
@@ -34,27 +41,31 @@ class Token(NamedTuple):
     is_filler: bool
 
 
-def tokens_of(text: str) -> list[Token]:
+def _tokens_of(text: str) -> list[Token]:
+    ends = text if len(text) <= 2 * _REACH else f"{text[:_REACH]} {text[-_REACH:]}"
+    return [token for chunk in _CHUNK.findall(ends) for token in _tokens_in(chunk)]
+
+
+@lru_cache(maxsize=2**16)
+def _tokens_in(chunk: str) -> list[Token]:
+    if chunk[0] == "\n":
+        return [Token(BREAK, True)]
     tokens = []
-    for match in _TOKEN.finditer(text if len(text) <= 2 * _REACH else f"{text[:_REACH]} {text[-_REACH:]}"):
-        word, shape = match[0], fold(match[0])
-        if word.isalpha():
-            tokens.append(Token(shape, word[0].isupper()))
-            continue
-        if word[0] == "\n":
-            shape = BREAK
-        elif match["address"]:
-            shape = NAME
+    for word in _TOKEN.findall(chunk):
+        if _ADDRESS.fullmatch(word):
+            tokens.append(Token(NAME, True))
         elif any(map(str.isdigit, word)):
-            shape = NUMBER
-        tokens.append(Token(shape, shape != fold(word) or not word[0].isalpha() or word[0].isupper()))
+            tokens.append(Token(NUMBER, True))
+        else:
+            tokens.append(Token(fold(word), not word[0].isalpha() or word[0].isupper()))
     return tokens
 
 
-def templates_in(texts: Sequence[list[Token]]) -> Iterator[str]:
+def templates_in(texts: Sequence[str]) -> Iterator[str]:
     """Their names, at each end from the commonest on."""
+    tokens = [*map(_tokens_of, texts)]
     for is_start in (True, False):
-        inwards = [own if is_start else own[::-1] for own in texts]
+        inwards = [own if is_start else own[::-1] for own in tokens]
         covered: set[tuple[int, int]] = set()
         for places in _seeds(inwards):
             if len(covered.intersection(places.items())) > len(places) / 2:
@@ -73,6 +84,29 @@ def templates_in(texts: Sequence[list[Token]]) -> Iterator[str]:
             )
             if name := _name(chain, rests, is_start, bool(is_capital)):
                 yield name
+            # In short texts, a slot may have crossed the writer's own words to a template at the other end.
+            if TEXT in inner[1:]:
+                short = chain[: len(chain) - inner[::-1].index(TEXT) - 1]
+                if name := _name(short, rests, is_start, False):
+                    yield name
+
+
+def inner_templates_in(texts: Sequence[str]) -> Iterator[str]:
+    """Those with people's own words on both sides. Each covers at least one whole line."""
+    openings: dict[str, dict[int, str]] = {}
+    for row, text in enumerate(texts):
+        for line in islice(_LINE.finditer(text), _MOST_LINES):
+            rest = text[line.start() : line.start() + 2 * _REACH]
+            openings.setdefault(regex.sub(r"\d+", "0", line[1]), {}).setdefault(row, rest)
+    for holders in sorted(openings.values(), key=len, reverse=True)[: 2 * _SEEDS]:
+        if len(holders) < max(_LEAST_HOLDERS, _LEAST_SHARE * len(texts)):
+            return
+        some = [*map(_tokens_of, list(holders.values())[:: 1 + len(holders) // _MOST_HOLDERS])]
+        chain, _ = _grown(some, [0] * len(some), 1)
+        while chain and chain[-1] not in {*_FENCES, ":"}:
+            chain.pop()
+        if chain.count(BREAK) >= 2 and sum(map(is_word, chain)) >= 2:
+            yield " ".join(chain)
 
 
 def _seeds(texts: Sequence[list[Token]]) -> Iterator[dict[int, int]]:
@@ -160,10 +194,11 @@ def _outer_slot(rests: list[list[Token]], is_distinct: bool) -> list[str] | None
     if np.mean([not own for own in rests]) >= 0.97:
         return []
     counts = Counter(shape for own in rests for shape in {token.shape for token in own})
-    own_words = [
-        sum(not token.is_filler and counts[token.shape] < 0.15 * len(rests) for token in own) for own in rests
-    ]
-    if np.mean(own_words) > (1.5 if is_distinct else 0.2):
+    shares = np.array([counts[token.shape] for own in rests for token in own if not token.is_filler]) / len(
+        rests
+    )
+    rare, varying = ((shares < most).sum() / len(rests) for most in (0.15, _AGREEMENT))
+    if rare > (1.5 if is_distinct else 0.2) or varying > _MOST_VARYING:
         return None
     if counts[BREAK] > 0.05 * len(rests):
         return [LINES] if is_distinct else None

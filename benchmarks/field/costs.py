@@ -1,0 +1,80 @@
+"""What the commands cost on book sentences: each in a new process, in processor seconds and peak memory (Linux)."""
+
+import csv
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from benchmarks.cell import Cell, Counts
+from benchmarks.field.corpora import SEED
+from benchmarks.tasks import real
+from ctl_lightning import Example
+
+_COMMANDS = {
+    "train": "train old.csv --output auto",
+    "train small": "train old.csv --output small --size small",
+    "SFT": "fit --model SFT --config minilm --data TextTable --data.train old.csv --output sft",
+    "predict, SFT": "predict --ckpt_path sft --input new.csv --output sft.csv",
+    "predict, small": "predict --ckpt_path small --input new.csv --output small.csv",
+    "predict": "predict --ckpt_path auto --input new.csv --output auto.csv",
+    "predict, fast": "predict --ckpt_path auto --input new.csv --output fast.csv --engine fast",
+    "monitor": "monitor --ckpt_path auto --input new.csv --output checkup",
+    "adapt": "adapt --ckpt_path auto --input new.csv --output adapted",
+    "review": "review new.csv --output review",
+}
+_ROWS = 5000
+
+
+def cells(folder: Path) -> Iterator[Cell]:
+    yield Cell("costs", "costs", partial(_commands, folder))
+    yield Cell("growth", "growth", partial(_growth, folder))
+
+
+def _commands(folder: Path) -> Counts:
+    train, test = real.training_and_test(folder, "kindle")
+    examples = random.Random(SEED).sample(train + test, len(train + test))
+    with tempfile.TemporaryDirectory() as scratch:
+        _write(Path(scratch, "old.csv"), examples[:_ROWS])
+        _write(Path(scratch, "new.csv"), examples[-_ROWS:])
+        found = {name: _cost(words, scratch) for name, words in _COMMANDS.items()}
+        exact, fast = (_predictions(Path(scratch, name)) for name in ("auto.csv", "fast.csv"))
+    return {"commands": found, "unchanged": sum(map(str.__eq__, exact, fast)) / len(exact)}
+
+
+def _growth(folder: Path) -> Counts:
+    """No corpus here has so many rows, so each is the first words of two reviews with one label."""
+    rng, reviews = random.Random(SEED), real.training_set(folder, "Amazon")
+    openings = {own: [" ".join(e.text.split()[:6]) for e in reviews if e.label == own] for own in "01"}
+    found = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for rows in (10_000, 100_000):
+            examples = [Example(" ".join(rng.sample(openings[own], 2)), own) for own in "01" * (rows // 2)]
+            _write(Path(scratch, f"{rows}.csv"), examples)
+            for verb in ("audit", "review --size small"):
+                words = f"{verb} {rows}.csv --output out --overwrite"
+                found[f"{verb.split()[0]} {rows}"] = _cost(words, scratch)
+    return found
+
+
+def _write(path: Path, examples: Sequence[Example]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *(example[:2] for example in examples)])
+
+
+def _predictions(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [row["prediction"] for row in csv.DictReader(file)]
+
+
+def _cost(words: str, folder: str) -> Counts:
+    uncached = {name: value for name, value in os.environ.items() if name != "CTL_VECTOR_CACHE"}
+    command = [sys.executable, "-m", "ctl_lightning", *words.split()]
+    process = subprocess.Popen(command, cwd=folder, env=uncached, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, words
+    return {"seconds": round(usage.ru_utime + usage.ru_stime, 1), "MB": usage.ru_maxrss // 1024}
