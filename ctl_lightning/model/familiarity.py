@@ -12,6 +12,8 @@ _TEXTS_A_CENTRE = 5
 _MOST_CENTRES, _MOST_TEXTS, _KNOTS = 400, 5000, 200
 # How far a rank is smoothed, in spreads of the log distances. It keeps the order among the strangest texts.
 _SMOOTHING = 0.1
+# What each direction that tells the classes apart adds to a distance, and the most that they add together.
+_SHARE_OF_A_DIRECTION, _MOST_SHARE = 0.01, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +21,20 @@ class Familiarity:
     """The distance to the nearest centre of some like training texts, as a rank among held-out texts' distances.
 
     Attributes:
+        contrasts: The directions that tell the classes apart. A step along them counts again, since a text on a
+            near subject strays there and hardly elsewhere.
         knots: Quantiles of the held-out texts' log distances.
     """
 
     centres: np.ndarray
+    contrasts: np.ndarray
     knots: np.ndarray
 
     def __call__(self, vectors: Tensor) -> Tensor:
         """From 0 to 1: about the share of held-out texts that lay further out."""
         knots, width = vectors.new_tensor(self.knots), _SMOOTHING * max(float(self.knots.std()), 1e-3)
-        distances = _log_distances(vectors, torch.as_tensor(self.centres).to(vectors))
+        centres, contrasts = (torch.as_tensor(own).to(vectors) for own in (self.centres, self.contrasts))
+        distances = _log_distances(vectors, centres, contrasts)
         return ((knots - distances[:, None]) / width).sigmoid().mean(1)
 
 
@@ -58,9 +64,10 @@ def familiarity_of(vectors: Tensor, has_label: Tensor, folds: Tensor) -> Familia
     for fold in folds.unique():
         others = centres_of(folds != fold)
         excess = noise(int((folds != fold).sum()), others) - noise(len(folds), centres)
-        distances.append(_log_distances(vectors[folds == fold], others) - excess)
+        contrasts = _contrasts(vectors[folds != fold], kinds[folds != fold])
+        distances.append(_log_distances(vectors[folds == fold], others, contrasts) - excess)
     knots = np.quantile(torch.cat(distances).numpy(), (np.arange(_KNOTS) + 0.5) / _KNOTS)
-    return Familiarity(centres.numpy(), knots.astype(np.float32))
+    return Familiarity(centres.numpy(), _contrasts(vectors, kinds).numpy(), knots.astype(np.float32))
 
 
 def _centres(vectors: Tensor, least: float) -> Iterator[Tensor]:
@@ -76,8 +83,25 @@ def _centres(vectors: Tensor, least: float) -> Iterator[Tensor]:
         yield from _centres(half, least)
 
 
-def _log_distances(vectors: Tensor, centres: Tensor) -> Tensor:
+def _contrasts(vectors: Tensor, kinds: Tensor) -> Tensor:
+    """Fisher's discriminants, as columns, with the covariance shrunk halfway to a sphere."""
+    names, kinds = kinds.unique(return_inverse=True)
+    means = torch.stack([vectors[kinds == kind].mean(0) for kind in range(len(names))])
+    residuals, size = vectors - means[kinds], vectors.shape[1]
+    scatter = residuals.T @ residuals
+    if len(names) < 2 or not scatter.trace() > 0:
+        return torch.zeros(size, 1)
+    whitening = torch.linalg.cholesky(scatter / scatter.diag().mean() + torch.eye(size)).inverse()
+    directions = whitening.T @ torch.linalg.qr(whitening @ (means[1:] - means[0]).T).Q
+    share = min(_SHARE_OF_A_DIRECTION * directions.shape[1], _MOST_SHARE)
+    spread = (residuals @ directions).square().sum().clamp(min=1e-3 * float(scatter.diag().mean()))
+    return directions * (share * scatter.trace() / spread).sqrt()
+
+
+def _log_distances(vectors: Tensor, centres: Tensor, contrasts: Tensor) -> Tensor:
     middle = centres.mean(0)  # for precision
-    vectors, centres = vectors - middle, centres - middle
+    vectors, centres = (
+        torch.cat([own, own @ contrasts], dim=1) for own in (vectors - middle, centres - middle)
+    )
     squares = vectors.square().sum(1)[:, None] - 2 * vectors @ centres.T + centres.square().sum(1)
     return squares.amin(1).clamp(min=1e-6).log()

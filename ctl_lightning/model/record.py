@@ -34,7 +34,7 @@ class Record:
         has_groups: Whether it was given the data's groups.
         price: What giving the shortcuts up costs while they hold.
         counterfactuals: The number of flipped copies, and the pairs of opposites behind them.
-        mix: What `Auto` chose: the `reasons`, and its `members`, each with its backbone, hypothesis and macro-F1.
+        mix: What `Auto` chose: the `reason`, and its `members`, each with its backbone, hypothesis and macro-F1.
         adaptation: What `adapt` found, as in adaptation.json.
         classifier: A saved `Classifier`'s parameters and classes.
     """
