@@ -12,8 +12,9 @@ _TEXTS_A_CENTRE = 5
 _MOST_CENTRES, _MOST_TEXTS, _KNOTS = 400, 5000, 200
 # How far a rank is smoothed, in spreads of the log distances. It keeps the order among the strangest texts.
 _SMOOTHING = 0.1
-# What each direction that tells the classes apart adds to a distance, and the most that they add together.
-_SHARE_OF_A_DIRECTION, _MOST_SHARE = 0.01, 0.5
+# The most that a direction which tells the classes apart is stretched. Its spread among the training texts does not
+# set that, since it is fitted to them and so too small.
+_STRETCH = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,18 +85,15 @@ def _centres(vectors: Tensor, least: float) -> Iterator[Tensor]:
 
 
 def _contrasts(vectors: Tensor, kinds: Tensor) -> Tensor:
-    """Fisher's discriminants, as columns, with the covariance shrunk halfway to a sphere."""
+    """Fisher's discriminants, as columns, with the covariance shrunk most of the way to a sphere."""
     names, kinds = kinds.unique(return_inverse=True)
     means = torch.stack([vectors[kinds == kind].mean(0) for kind in range(len(names))])
     residuals, size = vectors - means[kinds], vectors.shape[1]
     scatter = residuals.T @ residuals
     if len(names) < 2 or not scatter.trace() > 0:
         return torch.zeros(size, 1)
-    whitening = torch.linalg.cholesky(scatter / scatter.diag().mean() + torch.eye(size)).inverse()
-    directions = whitening.T @ torch.linalg.qr(whitening @ (means[1:] - means[0]).T).Q
-    share = min(_SHARE_OF_A_DIRECTION * directions.shape[1], _MOST_SHARE)
-    spread = (residuals @ directions).square().sum().clamp(min=1e-3 * float(scatter.diag().mean()))
-    return directions * (share * scatter.trace() / spread).sqrt()
+    whitening = torch.linalg.cholesky(scatter / scatter.diag().mean() / 3 + torch.eye(size)).inverse()
+    return _STRETCH * whitening.T @ torch.linalg.qr(whitening @ (means[1:] - means[0]).T).Q
 
 
 def _log_distances(vectors: Tensor, centres: Tensor, contrasts: Tensor) -> Tensor:
