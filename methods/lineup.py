@@ -37,7 +37,7 @@ def lineup_for(train: Sequence[Example], labels: int, size: str, is_described: b
         return Lineup("the texts are pairs, which an entailment model compares best", ENTAILMENT)
     if labels > (_FEW_IF_DESCRIBED if is_described else _FEW_LABELS):
         return Lineup(
-            "two encoders and the labels' names tell several classes apart best",
+            "sentence encoders and the labels' names tell several classes apart best",
             SENTENCES,
             [DEFAULT_BACKBONE],
         )

@@ -17,6 +17,7 @@ def run(words: list[str]) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="any table that `inspect` reads")
     parser.add_output("the run folder to write", "RUN", is_checked=False)
+    add("--resume", action="store_true", help="go on with a run that was stopped")
     add("--test", metavar="FILE", help="other labelled texts to score the model on")
     parser.add_auto()
     add("--invariances", help="words to treat alike: identity, gender, names, a list of those, or a file")
@@ -44,6 +45,7 @@ def run(words: list[str]) -> None:
             *lists,
             f"--output={options.output}",
             *["--overwrite"] * options.overwrite,
+            *["--resume"] * options.resume,
         ]
     )
 

@@ -115,7 +115,9 @@ class Checkup:
         own = self._content["accuracy"]
         if own["validation"] is None:
             return "unsure", "The model's run is too old to compare with"
-        if own["high"] < own["validation"] and own["estimate"] < own["validation"] - _NOTABLE:
+        sizes = 1 / self._content["read"] + 1 / self._content["validated_on"]
+        luck = 2 * (own["validation"] * (1 - own["validation"]) * sizes) ** 0.5
+        if own["high"] < own["validation"] and own["estimate"] < own["validation"] - max(_NOTABLE, luck):
             return "shortcut", "The model no longer works as it did"
         is_unseen = self.has_drifted and not self._content["labelled"]
         if is_unseen or (own["high"] - own["low"] > _VAGUE and own["low"] < own["validation"]):

@@ -86,6 +86,7 @@ def checkup(engine: Engine, batch: Batch, reference: Engine | None = None) -> Ch
         "new_labels": batch.new_labels,
         "has_basis": can_see or bool(is_labelled.any()),
         "accuracy": estimate._asdict() | {"validation": _validation_accuracy(model)},
+        "validated_on": model.record.snapshot and len(model.record.snapshot.logits),
         **changes,
         "unfamiliar": list(unfamiliar_groups(model, outputs)) if found.drift.is_found else [],
         "unread": {

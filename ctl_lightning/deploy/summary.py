@@ -30,6 +30,7 @@ def summary(model: Model, splits: dict[str, Any], run: Path) -> Iterator[str]:
     yield f"Chose: {_choice(record)}"
     keep_unseen(record, data, list(splits))
     learnt = [*train, *val] if record.cross_validation else train
+    aid = ", with the shortcuts left in" if (record.plan or {}).get("erased") else ""
     for name, scores in splits.items():
         if name == "val" and record.cross_validation:
             where, baseline = (
@@ -39,7 +40,7 @@ def summary(model: Model, splits: dict[str, Any], run: Path) -> Iterator[str]:
         else:
             where = f"on {counted(scores['n'], 'validation text' if name == 'val' else 'test text')}"
             baseline = tfidf_f1(model.task, learnt, data.split(name))
-        yield f"Score: macro-F1 {100 * scores['f1']:.1f}, {where}. TF-IDF gets {100 * baseline:.1f}."
+        yield f"Score: macro-F1 {100 * scores['f1']:.1f}, {where}. TF-IDF gets {100 * baseline:.1f}{aid}."
     yield f"Shortcuts: {_shortcuts(record)}"
     yield f"Cost: {_cost(model, train[:: 1 + len(train) // _TIMED])}"
     yield f"Next: ctl-lightning predict --ckpt_path {shlex.quote(str(run))} --input NEW_FILE --output answers.csv"

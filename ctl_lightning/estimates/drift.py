@@ -55,7 +55,7 @@ def _of_words(profile: Profile, texts: Texts) -> list[Change]:
     if not watched:
         return []
     counts, usual = texts.counts, profile.shares @ profile.word_rates
-    now = texts.holding(watched).mean(axis=0)
+    now = texts.holding(watched).sum(axis=0) / len(texts)  # a sparse mean of ones can round to over 1
     mix, size = _nearest_mix(profile, now, (usual * (1 - usual)).clip(min=1e-3))
     then = (mix @ profile.rates).clip(0.5 / size, 1 - 0.5 / size)
     # A word that is not watched was no commoner than the last that is, or than in a few texts of one label.

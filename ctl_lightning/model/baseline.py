@@ -37,9 +37,15 @@ def tfidf_f1(task: Task, train: Sequence[Example], test: Sequence[Example] = ())
         task.targets(examples).long().numpy(),
     )
     folds = np.array([-1] * len(train) + [0] * len(test) if test else folds_of(train))
-    answers = np.zeros_like(targets)
+    found = np.zeros(targets.shape)
     for fold in np.unique(folds[folds >= 0]):
         if len(np.unique(targets[folds != fold], axis=0)) > 1:
             fitted = pipeline[1].fit(features[folds != fold], targets[folds != fold])
-            answers[folds == fold] = fitted.predict(features[folds == fold])
-    return float(f1_score(targets[folds >= 0], answers[folds >= 0], average="macro", zero_division=0))
+            predict = fitted.predict_proba if task.has_several else fitted.predict
+            found[folds == fold] = predict(features[folds == fold])
+    answers = found[folds >= 0]
+    if task.has_several:  # at one threshold for all, a rare label would hardly ever be given
+        shares = targets[: len(train)].mean(axis=0)
+        thresholds = [np.quantile(own, 1 - share) for own, share in zip(answers.T, shares, strict=True)]
+        answers = np.where(answers > thresholds, 1.0, 0.0)
+    return float(f1_score(targets[folds >= 0], answers.astype(int), average="macro", zero_division=0))

@@ -20,6 +20,8 @@ from ctl_lightning.training.datamodule import InMemory
 _MEANING = 2.0
 # A conflict, or an outlier, ranks no lower than a row whose label is just in doubt.
 _IN_DOUBT, _OUTLIER = 0.5, 0.003
+# Of several labels each may be wrong, so it takes more to say that one is.
+_SURE = 0.7
 _CHUNK = 4096
 
 
@@ -42,7 +44,10 @@ def verdicts(examples: Sequence[Example], rows: Sequence[int], seed: int, **argu
     probabilities, familiarity = _judged(examples, method, model)
     task, truth = model.task, model.task.indicators(model.task.targets(examples)).numpy()
     if task.has_several:
-        scores, suggested = np.abs(truth - probabilities).max(axis=1), task.spelled(probabilities > 0.5)
+        # A label that was given is in doubt only if the text makes it less likely than it is anywhere.
+        shares = truth.mean(axis=0)
+        doubts = np.where(truth, shares / (shares + probabilities), probabilities)
+        scores, suggested = np.abs(truth - probabilities).max(axis=1), task.spelled(truth ^ (doubts > _SURE))
     else:
         scores, suggested = 1 - probabilities[truth], [task.labels[own] for own in probabilities.argmax(1)]
     copies, found = conflicting_copies(examples), []

@@ -127,7 +127,7 @@ def _warn_of_little_data(model: Method) -> None:
             f"Only one text has the label {listed(lone, 5)}: it is trained on, and cannot be validated."
         )
     if model.is_few_shot:
-        log.info("All texts are trained on, and cross-validation stands in for the validation split.")
+        log.info("No text is spared for validation after all: cross-validation stands in for that.")
     elif not len(model.val_set):
         log.warning(
             "There is no validation split, so the last epoch is kept, and the probabilities are not calibrated. "

@@ -90,7 +90,7 @@ def test_few_texts_are_all_trained_on_and_none_is_scored_as_held_out(
     run = tmp_path / "run"
     err = command(*table_fit(method, sentence_encoder, few), "--output", run).err
     assert "24 examples in 2 classes, and 0 to validate" in err
-    assert "All texts are trained on" in err
+    assert "cross-validation stands in" in err
     assert has_pretrained_encoder(run, sentence_encoder) == (method == "SFT0")
     for verb in ("validate", "test"):
         assert "cross-validated" in command(verb, "--ckpt_path", run).err

@@ -63,13 +63,21 @@ def test_train_says_what_it_did_and_writes_a_run(command, tiny_lineup, tmp_path)
     ]
     assert "asked “the pizza is great”" in said
     assert "erased “pizza”" in said
-    assert "TF-IDF gets 100.0" in said
+    assert "TF-IDF gets 100.0, with the shortcuts left in" in said
     command("predict", "--ckpt_path", tmp_path / "run", "--input", test, "--output", tmp_path / "out.jsonl")
     accuracy = np.mean([row["prediction"] == row["label"] for row in read_jsonl(tmp_path / "out.jsonl")])
     assert accuracy > 0.8
     assert read_json(tmp_path / "run" / "results.json")["splits"]["test"]["accuracy"] == pytest.approx(
         accuracy
     )
+
+
+def test_train_resumes_as_its_message_says(command, tiny_lineup, tmp_path):
+    words = ["train", write_jsonl(tmp_path / "train.jsonl", *opinions(60)), "--output", tmp_path / "run"]
+    first = command(*words).out
+    trained = (tmp_path / "run" / "best.ckpt").read_bytes()
+    assert command(*words, "--resume").out.splitlines()[:2] == first.splitlines()[:2]
+    assert (tmp_path / "run" / "best.ckpt").read_bytes() == trained
 
 
 @pytest.mark.parametrize(

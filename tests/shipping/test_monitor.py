@@ -53,6 +53,13 @@ def test_a_new_domain_is_named_and_widens_the_interval(judge):
     assert new.accuracy["low"] < usual.accuracy["low"] - 0.1
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_known_word_in_every_text_is_a_drift(judge):
+    for count in range(100, 110):  # the sum of so many shares can round to over 1
+        found = judge.monitor([f"{text} great" for text in texts(meals(count, 0.9, 1))])
+        assert "more texts hold 'great'" in str(found)
+
+
 def test_labels_overrule_an_estimate_that_cannot_see_the_change(judge):
     new = meals(1000, 0.9, seed=1)
     flipped = [1 - int(label) for label in labels(new)]
