@@ -4,6 +4,7 @@ RUN and the two folders must be reachable from every node. It needs `ray[data]`.
 """
 
 import argparse
+import os
 from typing import Any
 
 import ray
@@ -31,6 +32,7 @@ def main() -> None:
     parser.add_argument("--text_column", default="text")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     scored = ray.data.read_parquet(options.input).map_batches(
         Scorer,
         fn_constructor_args=(options.run, options.text_column),

@@ -1,3 +1,4 @@
+import gc
 import os
 
 # The models are tiny, so more threads only get in each other's way. The GPU tests undo the second line.
@@ -15,6 +16,12 @@ def pytest_collection_modifyitems(items):
     """Files with slow tests go first, so that the workers finish together."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """Walking the libraries' objects again and again took a tenth of the tests' time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

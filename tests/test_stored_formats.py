@@ -164,13 +164,6 @@ def test_a_config_of_format_1_has_the_defaults_of_its_time(command, tmp_path, me
     assert setting not in printed("")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("stored", RELEASES[:1], indirect=True)
-def test_an_export_of_an_old_run_keeps_its_scores_in_the_card(command, stored):
-    command("export", "--ckpt_path", stored / "run", "--output", stored / "again")
-    assert "| OOD 10% |" in (stored / "again" / "README.md").read_text()
-
-
 class WithFixedArguments(SFT):
     def __init__(self, backbone: str = "", lr: float = 0.1):
         super().__init__(backbone, lr)

@@ -1,6 +1,7 @@
 """Every command that takes a run, on every stored run of every release."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -105,6 +106,9 @@ def test_audit(command, run, backbone):
 @pytest.mark.parametrize("run", list(stored_runs("run", "several")), indirect=True)
 def test_export(command, run):
     command("export", "--ckpt_path", run.path, "--output", "again")
+    if (run.path / "results.json").exists():
+        for scores in read_json(run.path / "results.json")["splits"].values():
+            assert f"| {100 * scores['f1']:.1f} |" in Path("again/README.md").read_text("utf-8")
     stride = read_json("again/config.json")["ctl_lightning"]["window_stride"]
     windows = {"stride": stride, "return_overflowing_tokens": True} if stride is not None else {}
     tokenizer = AutoTokenizer.from_pretrained("again")

@@ -50,24 +50,29 @@ def test_every_way_to_predict_is_among_those_exported():
     assert [name for name in BUILT_IN if METHODS.find(name).forward not in forwards] == []
 
 
-@pytest.mark.parametrize("method", EXPORTED)
-def test_every_method_matches_predict(command, trained, method, tmp_path):
-    command("export", "--ckpt_path", trained(method), "--output", tmp_path)
-    model = load_model(trained(method))
+def assert_the_export_matches(folder, run):
+    model = load_model(run)
     for texts in (TEXTS, TEXTS[:1], TEXTS[2:3], TEXTS * 9):
-        np.testing.assert_allclose(onnx_probabilities(tmp_path, texts), model.predict_proba(texts), atol=1e-5)
-    assert read_json(tmp_path / "config.json")["id2label"] == {"0": "0", "1": "1"}
-    assert read_json(tmp_path / "tokenizer_config.json")["model_max_length"] == 50
-    if method == "Deconfound":
-        assert_the_export_erases_pizza(tmp_path, model)
-    if method in LINEAR:
+        np.testing.assert_allclose(onnx_probabilities(folder, texts), model.predict_proba(texts), atol=1e-5)
+    assert read_json(folder / "config.json")["id2label"] == {"0": "0", "1": "1"}
+    assert read_json(folder / "tokenizer_config.json")["model_max_length"] == 50
+    if model.record.method == "Deconfound":
+        assert_the_export_erases_pizza(folder, model)
+    if model.record.method in LINEAR:
         np.testing.assert_allclose(
-            pipeline_probabilities(tmp_path, TEXTS, "01"), model.predict_proba(TEXTS), atol=1e-5
+            pipeline_probabilities(folder, TEXTS, "01"), model.predict_proba(TEXTS), atol=1e-5
         )
     else:
-        assert load_file(tmp_path / "weights.safetensors").keys() == model.weights.keys()
+        assert load_file(folder / "weights.safetensors").keys() == model.weights.keys()
         with pytest.raises((OSError, ValueError)):
-            pipeline("text-classification", str(tmp_path))
+            pipeline("text-classification", str(folder))
+
+
+# The test of the card exports the other two.
+@pytest.mark.parametrize("method", [name for name in EXPORTED if name not in ("SFT", "CTLC")])
+def test_every_method_matches_predict(command, trained, method, tmp_path):
+    command("export", "--ckpt_path", trained(method), "--output", tmp_path)
+    assert_the_export_matches(tmp_path, trained(method))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +119,7 @@ def test_the_card_int8_and_overwriting(command, refusal, backbone, trained, tmp_
     card, scores = (folder / "README.md").read_text(), read_json(run / "results.json")["splits"]["ood_10"]
     assert f"| OOD 10% | 42 | {100 * scores['f1']:.1f} |" in card
     assert backbone not in card
+    assert_the_export_matches(folder, run)
     full, int8 = (onnx_probabilities(folder, TEXTS, name=name) for name in ("model.onnx", "model.int8.onnx"))
     assert 0 < np.abs(full - int8).max() < 0.1
 
@@ -132,6 +138,7 @@ def test_the_card_int8_and_overwriting(command, refusal, backbone, trained, tmp_
         in command("export", "--ckpt_path", tmp_path / "other", "--output", folder, "--overwrite").err
     )
     assert not {"model.int8.onnx", "model.safetensors"} & {path.name for path in folder.iterdir()}
+    assert_the_export_matches(folder, tmp_path / "other")
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta"])

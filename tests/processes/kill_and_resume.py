@@ -1,4 +1,4 @@
-"""Usage: BACKBONE FOLDER. Sends each method's fit a signal in its second epoch, and resumes it.
+"""Usage: BACKBONE FOLDER METHOD... Sends each method's fit a signal in its second epoch, and resumes it.
 
 Each fit is a forked process, which spares importing torch every time.
 """
@@ -11,7 +11,7 @@ import signal
 import sys
 
 from lightning import Callback
-from support import BUILT_IN, small_fit
+from support import small_fit
 
 from ctl_lightning.cli import main
 from ctl_lightning.core.registry import METHODS
@@ -39,12 +39,12 @@ if __name__ == "__main__":
 
     import ctl_lightning.runs.lightning_cli  # noqa: F401
 
-    for method in BUILT_IN:
+    backbone, folder, *methods = sys.argv[1:]
+    for method in methods:
         METHODS.find(method)
     gc.freeze()  # or each process would copy the pages of every module
-    backbone, folder = sys.argv[1:]
     codes = {}
-    for method, number in [*((method, signal.SIGKILL) for method in BUILT_IN), ("SFT", signal.SIGTERM)]:
+    for method, number in [*((method, signal.SIGKILL) for method in methods), ("SFT", signal.SIGTERM)]:
         name = f"{method}-{number.name}"
         fit = [
             *small_fit(method, backbone),

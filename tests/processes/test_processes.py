@@ -77,9 +77,12 @@ def ddp_runs(backbone, without_dropout, plugin, tmp_path_factory):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs fork and SIGKILL")
-def test_after_a_signal_every_method_resumes_to_the_same_weights(backbone, trained, tmp_path):
-    codes = json.loads(python(HERE / "kill_and_resume.py", backbone, tmp_path, env=environment()).out)
-    assert codes == {f"{method}-SIGKILL": [-9, 0] for method in BUILT_IN} | {"SFT-SIGTERM": [143, 0]}
+def test_after_a_signal_a_fit_resumes_to_the_same_weights(backbone, trained, tmp_path):
+    methods = ["SFT", "CTL", "Deconfound", "SWA"]  # every method is cut and resumed in two processes, below
+    codes = json.loads(
+        python(HERE / "kill_and_resume.py", backbone, tmp_path, *methods, env=environment()).out
+    )
+    assert codes == {f"{method}-SIGKILL": [-9, 0] for method in methods} | {"SFT-SIGTERM": [143, 0]}
     for name in codes:
         for checkpoint in ("best.ckpt", "last.ckpt"):
             assert_same_weights(tmp_path / name / checkpoint, trained(name.partition("-")[0]) / checkpoint)

@@ -209,7 +209,7 @@ def test_the_example_for_ray(mixed_run, tmp_path):
         tmp_path / "in.parquet",
         tmp_path / "out",
         "--workers=1",
-        env=os.environ | {"RAY_ADDRESS": "local"},
+        env=os.environ | {"RAY_ADDRESS": "local", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},  # loopback only
     )
     assert list(pd.read_parquet(tmp_path / "out").sort_values("id")["prediction"]) == list(
         Classifier.load(mixed_run).predict(texts)
