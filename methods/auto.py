@@ -29,7 +29,8 @@ _TEXTS_TO_TUNE = 2000
 _GOOD_ENOUGH = 0.9
 # A sentence encoder learns more of a domain's own signals, so it is held back beside an entailment model.
 _BESIDE_ENTAILMENT = 0.5
-_TEXTS_TO_ASK, _CHARACTERS_TO_ASK = 64, 400
+# Each candidate sentence is tried on a sixteenth of the texts, within these bounds.
+_FEWEST_TO_ASK, _MOST_TO_ASK, _CHARACTERS_TO_ASK = 64, 256, 400
 
 
 class Auto(Deconfound):
@@ -132,7 +133,7 @@ class Auto(Deconfound):
         vectors, heads = self._fit_members(texts, blank, torch.tensor(folds_of(split.examples)))
         held_out = torch.stack([own.held_out for own in heads], dim=1)
         logits = held_out.sum(1)
-        self.note(mix=self.record.mix | {"disagreement": self.task.disagreement(held_out.numpy())})
+        self.note_disagreement(held_out.numpy())
         self.out_of_fold = mixing.OutOfFold(
             split.examples,
             logits,
@@ -199,7 +200,8 @@ class Auto(Deconfound):
         if entry.get("hypothesis", "") is not None or self.record.uses_pairs:
             return
         candidates = meanings.hypotheses(mix["descriptions"], self.labels)
-        rows = torch.randperm(len(split), generator=torch.Generator().manual_seed(self.seed))[:_TEXTS_TO_ASK]
+        asked = min(max(len(split) // 16, _FEWEST_TO_ASK), _MOST_TO_ASK)
+        rows = torch.randperm(len(split), generator=torch.Generator().manual_seed(self.seed))[:asked]
         texts = Texts([split.examples[row].text[:_CHARACTERS_TO_ASK] for row in rows.tolist()])
 
         def asking(hypothesis: str) -> Member:

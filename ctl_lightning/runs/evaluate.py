@@ -42,7 +42,7 @@ def evaluate(
             if is_validation:
                 log.warning(
                     "There is no test data, so these are the scores of the validation split, which also chose "
-                    "the checkpoint. Give --data.test for an unbiased figure."
+                    "the checkpoint. For an unbiased figure, give `test` --data.test, or `train` --test."
                 )
             trainer.test(model, datamodule=data, verbose=False)
     if not trainer.is_global_zero:

@@ -79,7 +79,7 @@ class Progress(ProgressBar):
             return
         self._has_estimated = True
         per_epoch = trainer.num_training_batches
-        batches = trainer.estimated_stepping_batches * trainer.accumulate_grad_batches
+        batches = model.planned_steps() * trainer.accumulate_grad_batches
         batches -= trainer.current_epoch * per_epoch
         if not 0 < batches < math.inf:
             return
@@ -88,11 +88,13 @@ class Progress(ProgressBar):
         )
         log.info(
             f"Expected time: about {duration(per_batch * batches)} for {batches / per_epoch:.3g} epoch(s), "
-            "or less if it stops early." + (_faster_configs(model) if model.device.type == "cpu" else "")
+            f"or less if it stops early.{_faster_configs(model)}"
         )
 
 
 def _faster_configs(model: Any) -> str:
+    if model.device.type != "cpu" or model.record.mix:
+        return ""
     work = model.encoder.model.config.num_hidden_layers * model.hidden_size**2
     faster = [f"`--config {name}`" for name, its_work in _FASTER_CONFIGS.items() if its_work < work]
     return f" On a CPU, a smaller encoder is much faster: {' or '.join(faster)}." if faster else ""

@@ -87,7 +87,7 @@ class Selection(Callback):
             if self.rule != "last" and len(self.model.val_set) and trainer.global_step:
                 log.warning(f"No validation could be selected by {self.rule}, so the last weights are kept.")
             self._select(trainer, "last", None, trainer.current_epoch if trainer.global_step else 0)
-        elif self._is_improving:
+        elif self._is_improving and not self.model.record.mix:  # a mix is tuned for one epoch by design
             log.info(
                 f"Training ended while {self.rule} was still improving. A higher max_epochs may do better."
             )

@@ -94,6 +94,11 @@ class Scored(BackboneMixin):
         with torch.autocast("cpu", enabled=False):
             self.note(familiarity=familiarity_of(vectors, self.task.indicators(split.labels[rows]), folds))
 
+    def note_disagreement(self, by_member: np.ndarray) -> None:
+        """How often a mix's members differ on held-out texts. `monitor` compares new texts with that."""
+        if self.record.mix:
+            self.note(mix=self.record.mix | {"disagreement": self.task.disagreement(by_member)})
+
     def score(self, log_probabilities: Tensor, split: Split, rows: Tensor) -> dict[str, Any]:
         """One entry of `splits` in results.json, from the predictions for those rows."""
         targets, groups = split.labels[rows], split.groups[rows]
@@ -132,6 +137,7 @@ class Scored(BackboneMixin):
         if self.is_in_fit and not self.trainer.sanity_checking:
             self.calibrate_on(torch.from_numpy(outputs.logits).float()[reached], split, reached)
             self.get_familiar(torch.from_numpy(outputs.vectors)[reached], split, reached)
+            self.note_disagreement(outputs.by_member[reached.numpy()])
         everything = self.as_model().log_probabilities(outputs)
         self.scores, self.log_probabilities = {}, {}
         for name, part in loader.parts.items():

@@ -9,6 +9,7 @@ from support import opinions, read_json, read_jsonl, write_jsonl
 from transformers import AutoModel, AutoTokenizer
 
 from ctl_lightning import Classifier, UserError
+from ctl_lightning.estimates.words import Texts
 from ctl_lightning.methods import lineup
 from ctl_lightning.methods.meanings import hypotheses, read_descriptions
 
@@ -137,6 +138,26 @@ def test_tuning_moves_the_first_encoder_alone(mix):
         all(map(torch.equal, *(own.members[place].encoder.parameters() for own in fits))) for place in (0, 1)
     ]
     assert is_same == [False, True]
+
+
+def test_a_tuned_mix_plans_one_epoch_and_knows_how_its_members_now_disagree(command, mix, tmp_path):
+    new, options = opinions(200, 3), mix | {"tune": True, "lr": 3e-3}
+    said = command(
+        "fit",
+        "--model=Auto",
+        *(f"--model.{name}={value}" for name, value in options.items()),
+        "--data=TextTable",
+        f"--data.train={write_jsonl(tmp_path / 'train.jsonl', *opinions(600))}",
+        f"--data.val={write_jsonl(tmp_path / 'val.jsonl', *new)}",
+        "--data.batch_size=8",
+        f"--output={tmp_path / 'run'}",
+    ).err
+    model = Classifier.load(tmp_path / "run").trained_
+    assert model.record.selection["epoch"] == 1
+    first, second = model.read(Texts(new[0])).by_member.argmax(2).T
+    assert model.record.mix["disagreement"] == pytest.approx(np.mean(first != second))
+    assert "for 1 epoch(s)" in said
+    assert "max_epochs" not in said
 
 
 def test_several_labels_and_pairs(mix):
