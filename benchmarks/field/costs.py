@@ -28,6 +28,13 @@ _COMMANDS = {
     "review": "review new.csv --output review",
 }
 _ROWS = 5000
+# A process inherits its parent's peak memory, so a small one stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def cells(folder: Path) -> Iterator[Cell]:
@@ -73,8 +80,7 @@ def _predictions(path: Path) -> list[str]:
 
 def _cost(words: str, folder: str) -> Counts:
     uncached = {name: value for name, value in os.environ.items() if name != "CTL_VECTOR_CACHE"}
-    command = [sys.executable, "-m", "ctl_lightning", *words.split()]
-    process = subprocess.Popen(command, cwd=folder, env=uncached, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return {"seconds": round(usage.ru_utime + usage.ru_stime, 1), "MB": usage.ru_maxrss // 1024}
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "ctl_lightning", *words.split()]
+    done = subprocess.run(command, cwd=folder, env=uncached, stdout=subprocess.PIPE, check=True)
+    seconds, kilobytes = map(float, done.stdout.split())
+    return {"seconds": round(seconds, 1), "MB": round(kilobytes / 1024)}

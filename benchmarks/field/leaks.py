@@ -27,7 +27,8 @@ _NAMES = (
 )
 _CITIES = ("Lisbon", "Oslo", "Cape Town", "Lima", "Osaka", "Perth")
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
-#: Each with a place for the text, and for what tells the class. The last four were planted only to be measured.
+#: Each with a place for the text, and for what tells the class. The search was not designed on
+#: the byline, the disclaimer or the source line.
 TEMPLATES = {
     "dateline": "{city} ({side} Wire) - {text}",
     "mail header": "From: {user}@example.com\nTo: {side}@example.com\nDate: {day}, {n} May 2021\n\n{text}",
