@@ -108,3 +108,31 @@ def runtimes(found: Counts) -> str:
         )
         rows.append([side, *(f"{median(a / b for a, b in own):.2f}" for own in pairs)])
     return markdown_table(["time, over ONNX Runtime's in float32", *kinds], rows)
+
+
+def costs(found: Counts) -> str:
+    titles = {
+        "SFT": "`fit`, plain fine-tuning of MiniLM",
+        "train": "`train`",
+        "train small": "`train --size small`",
+        "predict, SFT": "`predict`, with the plain model",
+        "predict, small": "`predict`, with the small model",
+        "predict": "`predict`, with `train`'s model",
+        "predict, fast": "the same, with `--engine fast`",
+        **{verb: f"`{verb}`" for verb in ("monitor", "adapt", "review")},
+    }
+    commands = found["commands"]
+    rows = [
+        [title, f"{commands[name]['seconds']:.0f}", commands[name]["MB"]] for name, title in titles.items()
+    ]
+    return markdown_table(["command", "processor seconds", "peak MB"], rows)
+
+
+def growth(found: Counts) -> str:
+    clauses = []
+    for verb, title in {"audit": "`audit`", "review": "`review --size small`"}.items():
+        few, many = found[f"{verb} 10000"], found[f"{verb} 100000"]
+        clauses.append(
+            f"{title} takes {many['seconds'] / few['seconds']:.1f} times as long, in {many['MB']:,} MB"
+        )
+    return f"On 100,000 short texts against 10,000, {'; '.join(clauses)}."

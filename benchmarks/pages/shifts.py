@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from benchmarks.pages.wording import markdown_table, mean_and_sd
-from benchmarks.scores import Scores
+from benchmarks.scores import Record, Scores
 from benchmarks.strength import sets
 
 #: Each task, with what it is trained and tested on. `Auto` was designed on the first half.
@@ -24,22 +24,32 @@ HALVES = {
     },
 }
 TASKS = [task for own in HALVES.values() for task in own]
-SIZES = (100, 1000)
 METHODS = {
     "SFT": "SFT",
     "CTL": "CTL",
+    "SetFit": "SetFit",
     "e5 alone": "e5 alone",
     "Auto": "`train`",
     "Auto, described": "with descriptions",
 }
 
 
+def fits(suite: Scores, strength: Scores) -> list[Record]:
+    """SetFit is no method of ours, so it runs outside the suite."""
+    rival = [record for record in strength.records if record["cell"].startswith("SetFit, shifted")]
+    return suite.records + [own["counts"] | {"method": "SetFit", "data": own["row"]} for own in rival]
+
+
 def f1(
-    scores: Scores, method: str, tasks: list[str], sizes: tuple[int, ...] = SIZES, split: str = "shifted"
+    records: list[Record],
+    method: str,
+    tasks: list[str],
+    sizes: tuple[int, ...] = (1000,),
+    split: str = "shifted",
 ) -> str:
     """The mean over the seeds that have every task, with their spread. Empty if there is none."""
     wanted, by_seed = {f"{task} {size}" for task in tasks for size in sizes}, dict[int, list[float]]()
-    for record in scores.records:
+    for record in records:
         is_method = record["method"] == method or record["method"].startswith(f"{method} ")
         if is_method and record["data"] in wanted:
             by_seed.setdefault(record["seed"], []).append(record["f1"][split])
@@ -47,21 +57,20 @@ def f1(
     return mean_and_sd(whole) if whole else ""
 
 
-def by_task(scores: Scores) -> str:
-    methods, rows = [own for own in METHODS if f1(scores, own, TASKS, (1000,))], []
+def by_task(records: list[Record]) -> str:
+    def row(
+        title: str, tasks: list[str], sizes: tuple[int, ...] = (1000,), split: str = "shifted"
+    ) -> list[str]:
+        return [title, *(f1(records, method, tasks, sizes, split) for method in METHODS)]
+
+    rows = []
     for half, tasks in HALVES.items():
-        rows += [
-            [title, *(f1(scores, own, [task], (1000,)) for own in methods)] for task, title in tasks.items()
-        ]
-        rows.append([f"**mean, {half}**", *(f1(scores, own, list(tasks), (1000,)) for own in methods)])
-    for half, tasks in HALVES.items():
-        rows.append(
-            [f"mean, {half}, from 100 texts", *(f1(scores, own, list(tasks), (100,)) for own in methods)]
-        )
-    rows.append(
-        ["mean with no shift, both sizes", *(f1(scores, own, TASKS, split="test") for own in methods)]
-    )
-    return markdown_table(["from 1,000 texts", *(METHODS[own] for own in methods)], rows)
+        rows += [row(title, [task]) for task, title in tasks.items()]
+        rows.append(row(f"**mean, {half}**", list(tasks)))
+    rows.append(row("mean of all, with no shift", TASKS, split="test"))
+    rows += [row(f"from 100 texts: {half}", list(tasks), (100,)) for half, tasks in HALVES.items()]
+    rows.append(row("from 100 texts: with no shift", TASKS, (100,), "test"))
+    return markdown_table(["from 1,000 texts", *METHODS.values()], rows)
 
 
 def on_small_sets(scores: Scores, side: str) -> str:
@@ -78,7 +87,7 @@ def on_small_sets(scores: Scores, side: str) -> str:
     return mean_and_sd(whole) if whole else ""
 
 
-def headline(shifts: Scores, small: Scores) -> str:
+def headline(shifts: list[Record], small: Scores) -> str:
     rows = [
         [
             f"five real shifts, {half}",

@@ -123,8 +123,8 @@ def test_a_mean_over_real_shifts_counts_only_seeds_that_have_every_task(page_of)
             for seed, f1 in enumerate(own)
         ],
     )
-    assert shifts.f1(scores.Scores("shifts"), "Auto", shifts.TASKS, (1000,)) == "69.5 ± 7.1"
-    assert shifts.f1(scores.Scores("shifts"), "Auto", shifts.TASKS) == ""
+    assert shifts.f1(scores.Scores("shifts").records, "Auto", shifts.TASKS) == "69.5 ± 7.1"
+    assert shifts.f1(scores.Scores("shifts").records, "Auto", shifts.TASKS, (100, 1000)) == ""
 
 
 def test_identitys_table_has_the_worst_group(page_of):
