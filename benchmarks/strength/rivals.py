@@ -68,19 +68,11 @@ def probe(texts: list[str], labels: list[int], test: list[str], seed: int) -> An
     return Answers(model.predict_proba(_test_vectors[key]), seconds)
 
 
-def setfit(
-    texts: list[str],
-    labels: list[int],
-    test: list[str],
-    seed: int,
-    in_bf16: bool = True,
-    max_length: int | None = None,
-) -> Answers:
-    """`max_length` cuts the texts of the training pairs only."""
+def setfit(texts: list[str], labels: list[int], test: list[str], seed: int, in_bf16: bool = True) -> Answers:
     python = os.environ.get("SETFIT_PYTHON")
     require(python, "Set SETFIT_PYTHON to the Python of an environment that has setfit.")
     job = {"backbone": BACKBONE, "texts": texts, "labels": labels, "test": test, "seed": seed}
-    job |= {"in_bf16": in_bf16, "max_length": max_length}
+    job["in_bf16"] = in_bf16
     command = [str(python), "-I", str(Path(__file__).with_name("setfit_alone.py"))]
     done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
     require(done.returncode == 0, f"SetFit failed: {done.stderr[-500:]}")

@@ -24,7 +24,6 @@ if __name__ == "__main__":
             batch_size=BATCH,
             num_iterations=DRAWS,
             max_steps=steps,
-            max_length=job["max_length"],
             seed=job["seed"],
             save_strategy="no",
             report_to="none",

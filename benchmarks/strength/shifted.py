@@ -13,8 +13,6 @@ from benchmarks.strength.rivals import setfit
 from ctl_lightning.datamodules import TextTable
 from ctl_lightning.study.benchmark.suite import read_suite
 
-_TOKENS_OF_A_PAIRS_TEXT = 128
-
 
 def cells(folder: Path) -> Iterator[Cell]:
     suite = read_suite(str(scores.suite_file("shifts")), str(folder))
@@ -35,7 +33,7 @@ def _measure(arguments: Counts, seed: int) -> Counts:
     )
     classes, labels = np.unique([example.label for example in train], return_inverse=True)
     texts, new = [example.text for example in train], [example.text for example in (*test, *shifted)]
-    answers = setfit(texts, labels.tolist(), new, seed, in_bf16=False, max_length=_TOKENS_OF_A_PAIRS_TEXT)
+    answers = setfit(texts, labels.tolist(), new, seed, in_bf16=False)
     given = np.split(classes[answers.probabilities.argmax(1)], [len(test)])
     f1 = {
         name: f1_score([example.label for example in examples], own, average="macro")
