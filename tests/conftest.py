@@ -22,6 +22,7 @@ def pytest_collection_modifyitems(items):
 def _short_collections():
     """Walking the libraries' objects again and again took a tenth of the tests' time."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
