@@ -6,13 +6,13 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks.cell import Cell, Counts
 from benchmarks.field.corpora import SEED
-from benchmarks.tasks import real
+from benchmarks.tasks import real, samples
 from ctl_lightning import Example
 
 _COMMANDS = {
@@ -46,8 +46,8 @@ def _commands(folder: Path) -> Counts:
     train, test = real.training_and_test(folder, "kindle")
     examples = random.Random(SEED).sample(train + test, len(train + test))
     with tempfile.TemporaryDirectory() as scratch:
-        _write(Path(scratch, "old.csv"), examples[:_ROWS])
-        _write(Path(scratch, "new.csv"), examples[-_ROWS:])
+        samples.write_csv(Path(scratch, "old.csv"), examples[:_ROWS])
+        samples.write_csv(Path(scratch, "new.csv"), examples[-_ROWS:])
         found = {name: _cost(words, scratch) for name, words in _COMMANDS.items()}
         exact, fast = (_predictions(Path(scratch, name)) for name in ("auto.csv", "fast.csv"))
     return {"commands": found, "unchanged": sum(map(str.__eq__, exact, fast)) / len(exact)}
@@ -61,16 +61,11 @@ def _growth(folder: Path) -> Counts:
     with tempfile.TemporaryDirectory() as scratch:
         for rows in (10_000, 100_000):
             examples = [Example(" ".join(rng.sample(openings[own], 2)), own) for own in "01" * (rows // 2)]
-            _write(Path(scratch, f"{rows}.csv"), examples)
+            samples.write_csv(Path(scratch, f"{rows}.csv"), examples)
             for verb in ("audit", "review --size small"):
                 words = f"{verb} {rows}.csv --output out --overwrite"
                 found[f"{verb.split()[0]} {rows}"] = _cost(words, scratch)
     return found
-
-
-def _write(path: Path, examples: Sequence[Example]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text", "label"), *(example[:2] for example in examples)])
 
 
 def _predictions(path: Path) -> list[str]:

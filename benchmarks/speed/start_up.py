@@ -1,6 +1,5 @@
 """Whole commands, each in a new process, beside `import torch`."""
 
-import csv
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.cell import Cell, Counts
-from benchmarks.tasks.samples import load
+from benchmarks.tasks.samples import load, write_csv
 
 ROUNDS = 5
 _OURS = "-m ctl_lightning"
@@ -34,10 +33,9 @@ def cells(folder: Path) -> Iterator[Cell]:
 def _measured(folder: Path) -> Counts:
     seconds: Counts = {name: [] for name in _COMMANDS}
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [("text", "label"), *((e.text, e.label) for e in load(folder, "amazon")[:5000])]
-        for name, own in {"reviews.csv": rows, "one.csv": rows[:2]}.items():
-            with Path(scratch, name).open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows(own)
+        reviews = load(folder, "amazon")
+        write_csv(Path(scratch, "reviews.csv"), reviews[:5000])
+        write_csv(Path(scratch, "one.csv"), reviews[:1])
         _seconds(
             f"{_FIT} --output run --data.max_rows.train 40 --data.max_rows.val 20 --trainer.max_epochs 1".split(),
             0,

@@ -42,3 +42,8 @@ def draw(pool: Sequence[Example], size: int, seed: int, max_words: int | None = 
 
 def cut(examples: Sequence[Example], max_words: int | None) -> list[Example]:
     return [example._replace(text=" ".join(example.text.split()[:max_words])) for example in examples]
+
+
+def write_csv(path: Path, examples: Sequence[Example]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *((e.text, e.label) for e in examples)])
