@@ -47,7 +47,7 @@ def test_the_demo_runs_from_the_wheel(wheel, tmp_path):
         for name in ("plain fine-tuning", "train")
     )
     assert min(ours) > 90
-    assert plain[-1] < ours[-1]
+    assert plain[-1] < ours[-1] - 5
     mix = read_json(tmp_path / "demo" / "auto" / "results.json")["mix"]
     assert [own["backbone"] for own in mix["members"]] == [
         "intfloat/e5-small-v2",
